@@ -1,0 +1,35 @@
+"""A workbench for metric-learning experiments.
+
+The public names load on first use, so that the window and `--help` do not wait for scikit-learn and numba.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "Cosine": "learners.baselines",
+    "Dataset": "data.dataset",
+    "Euclidean": "learners.baselines",
+    "ExactIndex": "search.exact",
+    "HashIndex": "search.hashed",
+    "InputError": "core.errors",
+    "InverseCovariance": "learners.baselines",
+    "KISSME": "learners.kissme",
+    "PCAWhitening": "learners.baselines",
+    "QCSML": "learners.qcsml",
+    "Result": "experiment.result",
+    "compare": "experiment.api",
+    "load_dataset": "data.load",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

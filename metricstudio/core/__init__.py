@@ -1,0 +1,1 @@
+"""Errors, options, progress and the numba wrapper."""

@@ -1,0 +1,63 @@
+"""One thread pool for work that releases the GIL."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from metricstudio.core import progress
+
+T = TypeVar("T")
+
+_POOL_NAME = "metricstudio-pool"
+
+
+def core_count() -> int:
+    """The cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(core_count(), _POOL_NAME)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+def map_blocks(work: Callable[[slice], T], count: int, size: int, *, report: bool = False) -> list[T]:
+    """Call `work` on consecutive slices of `range(count)`, on all cores, and return the results in order.
+
+    Every block is a cancel point. With `report`, finished blocks also count as the current part's progress.
+    """
+    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    if len(blocks) < 2 or threading.current_thread().name.startswith(_POOL_NAME):
+        progress.checkpoint()
+        return [work(block) for block in blocks]
+    futures = [_pool().submit(work, block) for block in blocks]
+    try:
+        results = []
+        for future in futures:
+            results.append(future.result())
+            if report:
+                progress.report(len(results) / len(futures))
+            progress.checkpoint()
+        return results
+    finally:
+        wait([future for future in futures if not future.cancel()])
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread: around `map_blocks` work that multiplies matrices, and for small matrices."""
+    return _blas().limit(limits=1)

@@ -1,0 +1,1 @@
+"""Splits, scores, curves and statistics, on plain arrays."""

@@ -1,0 +1,28 @@
+"""One division of the rows into what is learned from and what is judged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    rows: np.ndarray  # (m, 2) int
+    similar: np.ndarray  # (m,) bool
+
+    def __len__(self) -> int:
+        return len(self.similar)
+
+    def select(self, which: np.ndarray) -> "Pairs":
+        return Pairs(self.rows[which], self.similar[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row numbers of the whole data set. Compared methods share all of them."""
+
+    train: np.ndarray
+    queries: np.ndarray  # empty under a pair list
+    gallery: np.ndarray  # what the queries search: the training rows, or other rows of the test classes
+    pairs: Pairs  # the test pairs behind the ROC curve
+    train_pairs: Pairs | None = None  # if given, learners see these and no labels

@@ -1,0 +1,1 @@
+"""Method specs, the engine that runs them, and its results."""

@@ -1,0 +1,138 @@
+"""What to run: frozen descriptions of methods and of the protocol that judges them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from metricstudio.core.errors import InputError
+from metricstudio.core.options import AUTO, Option, Value, check_options, format_value, look_up, option, options_of
+from metricstudio.experiment.registry import METHODS
+from metricstudio.features.settings import FeatureSettings
+
+EXACT = "none"
+
+
+def index_options() -> dict[str, Option]:
+    """The search options that every method takes, by their names in a spec."""
+    from metricstudio.search.hashed import HashIndex
+
+    options = options_of(HashIndex)
+    hashing = options.pop("hashing")
+    return {"hash": replace(hashing, name="hash", default=EXACT, choices=(EXACT, *hashing.choices)), **options}
+
+
+def learner_options(name: str) -> dict[str, Option]:
+    return options_of(look_up(name, METHODS, "method").load())
+
+
+@dataclass(frozen=True)
+class MethodSpec:
+    """A learner and an index, as in `kissme:hash=eigen,bits=64`. Build one with `parse` or `of`."""
+
+    name: str
+    options: tuple[tuple[str, Value], ...] = ()  # sorted; only those that differ from their default
+    given_as: str | None = field(default=None, compare=False)  # the user's own spelling
+    transformer: Any = None  # the caller's own estimator, in place of a registered learner
+
+    @classmethod
+    def of(cls, name: str, values: Mapping[str, object]) -> "MethodSpec":
+        """Check the values. A hashing option with no `hash` turns hyperplane hashing on."""
+        search = index_options()
+        declared = learner_options(name) | search
+        checked = {key: look_up(key, declared, f"{name} option").check(value) for key, value in values.items()}
+        if checked.keys() & search.keys():
+            checked.setdefault("hash", "hyperplanes")
+        if checked.get("hash") == EXACT:
+            checked = {key: value for key, value in checked.items() if key not in search}
+        return cls(name, tuple(sorted(item for item in checked.items() if item[1] != declared[item[0]].default)))
+
+    @classmethod
+    def parse(cls, text: str) -> "MethodSpec":
+        name, _, rest = text.partition(":")
+        name = name.strip().lower()
+        declared = learner_options(name) | index_options()
+        values = {}
+        for setting in filter(str.strip, rest.split(",")):
+            key, equals, value = setting.partition("=")
+            key = key.strip().lower()
+            if not equals:
+                raise InputError(f"In {text!r}, write {setting.strip()!r} as option=value.")
+            if key in values:
+                raise InputError(f"{text!r} sets {key} twice.")
+            values[key] = look_up(key, declared, f"{name} option").parse(value)
+        return replace(cls.of(name, values), given_as=text)
+
+    def __str__(self) -> str:
+        settings = ",".join(f"{key}={format_value(value)}" for key, value in self.options)
+        return f"{self.name}:{settings}" if settings else self.name
+
+    @property
+    def hashed(self) -> bool:
+        return "hash" in dict(self.options)
+
+    @property
+    def title(self) -> str:
+        """A name for tables and legends, such as "KISSME + 64-bit eigen"."""
+        rest = dict(self.options)
+        title = METHODS[self.name].title if self.name in METHODS else self.name
+        if self.hashed:
+            hashing = str(rest.pop("hash"))
+            title += f" + {rest.pop('bits', 64)}-bit " + {"hyperplanes": "hash", "itq": "ITQ"}.get(hashing, hashing)
+        settings = ", ".join(f"{key}={format_value(value)}" for key, value in rest.items())
+        return f"{title} ({settings})" if settings else title
+
+    @property
+    def unhashed(self) -> "MethodSpec":
+        """The same learner with exact search. Methods that agree on this share one fit."""
+        search = index_options()
+        return replace(self, options=tuple(item for item in self.options if item[0] not in search), given_as=None)
+
+
+DEFAULT_METHODS = (
+    MethodSpec("euclidean"),
+    MethodSpec("qcsml"),
+    MethodSpec("kissme"),
+    MethodSpec("kissme", (("hash", "hyperplanes"),)),
+)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How the data is split and judged. What is left as None follows from the data."""
+
+    classes: str = option(
+        AUTO,
+        str,
+        "Future items",
+        "Will future items belong to these classes (known) or to new ones (new)? With new, whole classes are "
+        "held out. auto means new where the data has cameras or most classes have a single item.",
+        choices=("known", "new"),
+    )
+    folds: int | None = option(
+        None, int, "Folds", "Cross-validate: each fold is tested once, by a model of the others.", low=2, high=100
+    )
+    train_size: int | None = option(
+        None, int, "Training rows", "Draw this many rows at random, stratified, and test on the rest.", low=2
+    )
+    repeats: int = option(
+        1, int, "Repeats", "Split this many times, each time differently.", low=1, high=1000, advanced=True
+    )
+    unrestricted: bool = option(
+        False, bool, "Unrestricted", "With a pair list: learn from the class labels, not only from the pairs."
+    )
+    k: int = option(1, int, "Neighbours (k)", "How many neighbours vote on a query's class.", low=1, high=1000)
+    seed: int = option(
+        0, int, "Seed", "The same seed gives the same splits and models.", low=0, high=2**32 - 1, advanced=True
+    )
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        if self.folds and self.train_size:
+            raise InputError("Give either a number of folds or a training size, not both.")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    methods: tuple[MethodSpec, ...] = DEFAULT_METHODS
+    protocol: Protocol = field(default_factory=Protocol)
+    features: FeatureSettings = field(default_factory=FeatureSettings)

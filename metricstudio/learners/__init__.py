@@ -1,0 +1,1 @@
+"""The metric learners, one file a method."""

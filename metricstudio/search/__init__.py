@@ -1,0 +1,1 @@
+"""Exact and hashed nearest-neighbour search."""

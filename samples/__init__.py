@@ -1,0 +1,1 @@
+"""Small data sets to try; their credits are in README.md."""
