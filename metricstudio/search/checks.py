@@ -1,0 +1,38 @@
+"""Input checks shared by the indexes."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from metricstudio.core.errors import InputError
+
+
+def as_matrix(values: Any, name: str, width: int | None = None) -> np.ndarray:
+    """`values` as finite, C-ordered float32 or float64 rows."""
+    try:
+        matrix = np.asarray(values)
+        if matrix.dtype.kind == "c":
+            raise TypeError
+        matrix = np.asarray(matrix, np.float32 if matrix.dtype == np.float32 else np.float64, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"The {name} must be a dense table of real numbers.") from None
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise InputError(
+            f"The {name} must have a row an item and a column a feature, not shape {matrix.shape}."
+        )
+    if width is not None and matrix.shape[1] != width:
+        raise InputError(f"The {name} must have the gallery's {width:,} columns, not {matrix.shape[1]:,}.")
+    if matrix.size and not (np.isfinite(matrix.min()) and np.isfinite(matrix.max())):
+        row, column = np.argwhere(~np.isfinite(matrix))[0]
+        raise InputError(f"Row {row}, column {column} of the {name} is NaN or infinite (counting from 0).")
+    return matrix
+
+
+def check_count(n_neighbors: Any, size: int) -> int:
+    """`n_neighbors` as an int, if a gallery of `size` items holds that many."""
+    if isinstance(n_neighbors, bool) or not isinstance(n_neighbors, Integral) or n_neighbors < 1:
+        raise InputError(f"n_neighbors must be a whole number of at least 1, not {n_neighbors!r}.")
+    if int(n_neighbors) > size:
+        raise InputError(f"Cannot find {n_neighbors:,} neighbours in a gallery of {size:,}. Ask for fewer.")
+    return int(n_neighbors)
