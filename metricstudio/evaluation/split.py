@@ -26,3 +26,4 @@ class Split:
     gallery: np.ndarray  # what the queries search: the training rows, or other rows of the test classes
     pairs: Pairs  # the test pairs behind the ROC curve
     train_pairs: Pairs | None = None  # if given, learners see these and no labels
+    validation: "Split | None" = None  # a like division of the training rows, for setting the threshold

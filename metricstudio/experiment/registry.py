@@ -26,8 +26,12 @@ METHODS = {
     "kissme": Method(
         "KISSME", MAIN, "Learns a distance from pair statistics in closed form; fast.", "kissme.KISSME"
     ),
-    "euclidean": Method("Euclidean", BASELINES, "Straight-line distance: the one to beat.", "baselines.Euclidean"),
-    "cosine": Method("Cosine", BASELINES, "The angle between samples, whatever their length.", "baselines.Cosine"),
+    "euclidean": Method(
+        "Euclidean", BASELINES, "Straight-line distance: the one to beat.", "baselines.Euclidean"
+    ),
+    "cosine": Method(
+        "Cosine", BASELINES, "The angle between samples, whatever their length.", "baselines.Cosine"
+    ),
     "invcov": Method(
         "Inverse covariance",
         BASELINES,
@@ -35,6 +39,9 @@ METHODS = {
         "baselines.InverseCovariance",
     ),
     "whitening": Method(
-        "PCA-whitening", BASELINES, "The leading principal axes, given equal weight.", "baselines.PCAWhitening"
+        "PCA-whitening",
+        BASELINES,
+        "The leading principal axes, given equal weight.",
+        "baselines.PCAWhitening",
     ),
 }

@@ -5,7 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from metricstudio.core.errors import InputError
-from metricstudio.core.options import AUTO, Option, Value, check_options, format_value, look_up, option, options_of
+from metricstudio.core.options import (
+    AUTO,
+    Option,
+    Value,
+    check_options,
+    format_value,
+    look_up,
+    option,
+    options_of,
+)
 from metricstudio.experiment.registry import METHODS
 from metricstudio.features.settings import FeatureSettings
 
@@ -18,7 +27,10 @@ def index_options() -> dict[str, Option]:
 
     options = options_of(HashIndex)
     hashing = options.pop("hashing")
-    return {"hash": replace(hashing, name="hash", default=EXACT, choices=(EXACT, *hashing.choices)), **options}
+    return {
+        "hash": replace(hashing, name="hash", default=EXACT, choices=(EXACT, *hashing.choices)),
+        **options,
+    }
 
 
 def learner_options(name: str) -> dict[str, Option]:
@@ -39,12 +51,16 @@ class MethodSpec:
         """Check the values. A hashing option with no `hash` turns hyperplane hashing on."""
         search = index_options()
         declared = learner_options(name) | search
-        checked = {key: look_up(key, declared, f"{name} option").check(value) for key, value in values.items()}
+        checked = {
+            key: look_up(key, declared, f"{name} option").check(value) for key, value in values.items()
+        }
         if checked.keys() & search.keys():
             checked.setdefault("hash", "hyperplanes")
         if checked.get("hash") == EXACT:
             checked = {key: value for key, value in checked.items() if key not in search}
-        return cls(name, tuple(sorted(item for item in checked.items() if item[1] != declared[item[0]].default)))
+        return cls(
+            name, tuple(sorted(item for item in checked.items() if item[1] != declared[item[0]].default))
+        )
 
     @classmethod
     def parse(cls, text: str) -> "MethodSpec":
@@ -77,7 +93,9 @@ class MethodSpec:
         title = METHODS[self.name].title if self.name in METHODS else self.name
         if self.hashed:
             hashing = str(rest.pop("hash"))
-            title += f" + {rest.pop('bits', 64)}-bit " + {"hyperplanes": "hash", "itq": "ITQ"}.get(hashing, hashing)
+            title += f" + {rest.pop('bits', 64)}-bit " + {"hyperplanes": "hash", "itq": "ITQ"}.get(
+                hashing, hashing
+            )
         settings = ", ".join(f"{key}={format_value(value)}" for key, value in rest.items())
         return f"{title} ({settings})" if settings else title
 
@@ -85,7 +103,9 @@ class MethodSpec:
     def unhashed(self) -> "MethodSpec":
         """The same learner with exact search. Methods that agree on this share one fit."""
         search = index_options()
-        return replace(self, options=tuple(item for item in self.options if item[0] not in search), given_as=None)
+        return replace(
+            self, options=tuple(item for item in self.options if item[0] not in search), given_as=None
+        )
 
 
 DEFAULT_METHODS = (
@@ -109,7 +129,12 @@ class Protocol:
         choices=("known", "new"),
     )
     folds: int | None = option(
-        None, int, "Folds", "Cross-validate: each fold is tested once, by a model of the others.", low=2, high=100
+        None,
+        int,
+        "Folds",
+        "Cross-validate: each fold is tested once, by a model of the others.",
+        low=2,
+        high=100,
     )
     train_size: int | None = option(
         None, int, "Training rows", "Draw this many rows at random, stratified, and test on the rest.", low=2
@@ -120,9 +145,17 @@ class Protocol:
     unrestricted: bool = option(
         False, bool, "Unrestricted", "With a pair list: learn from the class labels, not only from the pairs."
     )
-    k: int = option(1, int, "Neighbours (k)", "How many neighbours vote on a query's class.", low=1, high=1000)
+    k: int = option(
+        1, int, "Neighbours (k)", "How many neighbours vote on a query's class.", low=1, high=1000
+    )
     seed: int = option(
-        0, int, "Seed", "The same seed gives the same splits and models.", low=0, high=2**32 - 1, advanced=True
+        0,
+        int,
+        "Seed",
+        "The same seed gives the same splits and models.",
+        low=0,
+        high=2**32 - 1,
+        advanced=True,
     )
 
     def __post_init__(self) -> None:

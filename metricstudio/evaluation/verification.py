@@ -1,0 +1,71 @@
+"""Same or different: figures from the distances of pairs. A pair is accepted at or below the threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# A false-accept rate is quoted only where it amounts to at least this many pairs.
+_FEWEST_FALSE_ACCEPTS = 3
+_RATES = np.unique(np.concatenate([np.linspace(0, 1, 201), np.logspace(-6, 0, 181)]).round(12))
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """The operating points at each distinct distance, after the one that accepts nothing."""
+
+    distances: np.ndarray
+    false_accepts: np.ndarray
+    true_accepts: np.ndarray
+    similar_count: int
+    dissimilar_count: int
+
+    @classmethod
+    def of(cls, distances: np.ndarray, similar: np.ndarray) -> "Roc":
+        order = np.argsort(distances)
+        ordered = distances[order].astype(np.float64)
+        ends = np.flatnonzero(np.append(np.diff(ordered) > 0, True))
+        true = np.append(0, np.cumsum(similar[order])[ends])
+        false = np.append(0, ends + 1) - true
+        return cls(ordered[ends], false / max(1, false[-1]), true / max(1, true[-1]), true[-1], false[-1])
+
+    @property
+    def auc(self) -> float:
+        return float(np.trapezoid(self.true_accepts, self.false_accepts))
+
+    @property
+    def eer(self) -> float:
+        return float(np.interp(1, self.false_accepts + self.true_accepts, self.false_accepts))
+
+    def true_accepts_at(self, rate: float) -> float | None:
+        """The best that a threshold reaches without exceeding `rate`; None where pairs are too few to tell."""
+        if rate * self.dissimilar_count < _FEWEST_FALSE_ACCEPTS:
+            return None
+        return float(
+            self.true_accepts[np.searchsorted(self.false_accepts, rate * (1 + 1e-12), side="right") - 1]
+        )
+
+    def curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """The curve at zero and at fixed rates from the smallest measurable one, so that splits can be averaged."""
+        rates = _RATES[(_RATES == 0) | (_RATES * self.dissimilar_count >= 1)]
+        return rates, np.interp(rates, self.false_accepts, self.true_accepts)
+
+
+def auc(distances: np.ndarray, similar: np.ndarray) -> float:
+    return Roc.of(distances, similar).auc
+
+
+def best_threshold(distances: np.ndarray, similar: np.ndarray, *, balanced: bool = True) -> float:
+    """The most accurate threshold, midway between two distances. `balanced` weighs both kinds of pair alike."""
+    roc = Roc.of(distances, similar)
+    weights = (1, 1) if balanced else (roc.similar_count, roc.dissimilar_count)
+    gain = (weights[0] * roc.true_accepts - weights[1] * roc.false_accepts)[1:]
+    ties = np.flatnonzero(gain >= gain.max() - 1e-12)
+    best = ties[len(ties) // 2]
+    return float(roc.distances[best : best + 2].mean())
+
+
+def pair_accuracy(
+    distances: np.ndarray, similar: np.ndarray, threshold: float, *, balanced: bool = True
+) -> float:
+    right = (distances <= threshold) == similar
+    return float((right[similar].mean() + right[~similar].mean()) / 2 if balanced else right.mean())
