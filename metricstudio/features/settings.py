@@ -9,7 +9,12 @@ from metricstudio.core.options import AUTO, check_options, option
 class FeatureSettings:
     name: str = option(AUTO, str, "Descriptor", "How each image becomes a vector.", choices=("pixels",))
     size: int | str = option(
-        AUTO, int, "Image size", "Scale images so that their longer side has this many pixels.", low=4, high=1024
+        AUTO,
+        int,
+        "Image size",
+        "Scale images so that their longer side has this many pixels.",
+        low=4,
+        high=1024,
     )
 
     def __post_init__(self) -> None:
