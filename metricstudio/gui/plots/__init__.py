@@ -1,0 +1,1 @@
+"""Plots. They take runs and a theme and know nothing of the session, so they can also be drawn into files."""

@@ -1,0 +1,1 @@
+"""The tabs: one file a view, each a `base.View`."""
