@@ -113,6 +113,16 @@ class Result:
 
         return result_as_dict(self)
 
+    def __repr__(self) -> str:
+        from metricstudio.experiment.export import result_table
+
+        table = result_table(self)
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
+        verdicts = [run.verdict.text for run in self.runs if run.verdict]
+        failures = [f"{run.method.title} failed. {run.failure}" for run in self.runs if run.failure]
+        return "\n".join([f"{self.dataset.name}: {self.protocol}", *lines, *verdicts, *failures, *self.notes])
+
 
 @dataclass(frozen=True)
 class Training:

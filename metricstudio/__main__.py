@@ -1,0 +1,3 @@
+from metricstudio.cli.main import main
+
+main()

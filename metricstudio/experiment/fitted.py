@@ -1,0 +1,64 @@
+"""From a method spec to its estimators."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from metricstudio.core.errors import InputError
+from metricstudio.data.dataset import Dataset
+from metricstudio.evaluation.split import Split
+from metricstudio.experiment.registry import METHODS
+from metricstudio.experiment.spec import MethodSpec, Protocol, index_options
+from metricstudio.search.exact import ExactIndex
+from metricstudio.search.hashed import HashIndex
+
+
+@dataclass(frozen=True, eq=False)
+class FittedMetric:
+    """The way from a data set's rows to vectors that are ranked by Euclidean distance."""
+
+    encoder: Any
+    learner: Any
+
+    def embed(self, dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+        return embed(self.learner, self.encoder.transform(dataset, rows))
+
+
+def embed(learner: Any, X: np.ndarray) -> np.ndarray:
+    vectors = np.asarray(learner.transform(X))
+    if vectors.ndim != 2 or len(vectors) != len(X):
+        raise InputError("The method's transform must return a dense matrix with one row for each sample.")
+    return vectors
+
+
+def make_learner(method: MethodSpec, protocol: Protocol, goal: str) -> Any:
+    if method.transformer is not None:
+        return clone(method.transformer)
+    options = dict(method.unhashed.options)
+    return METHODS[method.name].load()(
+        **options, goal=goal, n_neighbors=protocol.k, random_state=protocol.seed
+    )
+
+
+def fit_learner(learner: Any, X: np.ndarray, dataset: Dataset, split: Split) -> Any:
+    """`X` holds the split's training rows. Under a restricted protocol the labels stay hidden."""
+    if split.train_pairs is not None:
+        if not hasattr(learner, "fit_pairs"):
+            raise InputError("This method learns from class labels only. Use the unrestricted protocol.")
+        learner.fit_pairs(X, np.searchsorted(split.train, split.train_pairs.rows), split.train_pairs.similar)
+    elif dataset.groups is not None and hasattr(learner, "fit_pairs"):
+        learner.fit(X, dataset.labels[split.train], groups=dataset.groups[split.train])
+    else:
+        learner.fit(X, dataset.labels[split.train])
+    return learner
+
+
+def make_index(method: MethodSpec, learner: Any, seed: int) -> Any:
+    if not method.hashed:
+        return ExactIndex()
+    search = index_options()
+    options: dict[str, Any] = {key: value for key, value in method.options if key in search}
+    axes = "principal" if getattr(learner, "spectrum_", None) is None else "columns"
+    return HashIndex(hashing=options.pop("hash"), **options, axes=axes, random_state=seed)

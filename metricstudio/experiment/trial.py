@@ -1,0 +1,206 @@
+"""One learner on one split, judged with each index that uses it. Trials are independent of each other."""
+
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from metricstudio.core import progress
+from metricstudio.core.trace import TraceEvent
+from metricstudio.data.dataset import Dataset
+from metricstudio.evaluation.retrieval import first_match_ranks, score_rankings, tie_aware_recall
+from metricstudio.evaluation.split import Pairs, Split
+from metricstudio.evaluation.verification import best_threshold
+from metricstudio.evaluation.voting import vote
+from metricstudio.experiment.fitted import embed, fit_learner, make_index
+from metricstudio.experiment.result import Fold
+from metricstudio.experiment.scoring import Answers, Outcome
+from metricstudio.experiment.spec import MethodSpec, Protocol
+from metricstudio.search.exact import ExactIndex
+
+SHOWN_NEIGHBOURS = 10
+_PAIR_BLOCK_VALUES = 1 << 20
+_SCALE_ROWS = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """The vectors of some sorted rows of the data set."""
+
+    rows: np.ndarray
+    values: np.ndarray
+
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        return self.values if rows is self.rows else self.values[np.searchsorted(self.rows, rows)]
+
+
+def pair_distances(index: Any, left: Vectors, right: Vectors, pairs: Pairs) -> np.ndarray:
+    step = max(1, _PAIR_BLOCK_VALUES // left.values.shape[1])
+    blocks = (pairs.rows[start : start + step] for start in range(0, len(pairs), step))
+    return np.concatenate(
+        [index.pair_distances(left.of(rows[:, 0]), right.of(rows[:, 1])) for rows in blocks]
+    )
+
+
+@dataclass(eq=False)
+class Trial:
+    dataset: Dataset
+    protocol: Protocol
+    split: Split
+    encoder: Any
+    learner: Any
+    with_errors: bool  # a lone split has to supply its own standard errors
+    trace: list[TraceEvent] = field(default_factory=list)
+
+    def train(self) -> None:
+        """Fit the learner and embed all that the indexes will need."""
+        split, forward = self.split, progress.current_listener()
+        features = Vectors(split.train, self.encoder.transform(self.dataset, split.train))
+
+        def record(event: Any) -> None:
+            self.trace.append(event)
+            forward(event)
+
+        started = time.perf_counter()
+        with progress.part(0, 0.85), progress.intercepted(record):
+            fit_learner(self.learner, features.values, self.dataset, split)
+        self.training = Vectors(split.train, embed(self.learner, features.values))
+        self.fit_seconds = time.perf_counter() - started
+        with progress.part(0.85, 1), progress.intercepted(None):
+            self.rehearsal = self._rehearse(features)
+        del features
+
+        asked = split.queries if len(split.queries) else np.unique(split.pairs.rows)
+        self.queries, self.embed_seconds = self._embedded(asked)
+        if not len(split.queries):
+            self.gallery = self.queries
+        elif np.array_equal(split.gallery, split.train):
+            self.gallery = self.training
+        else:
+            self.gallery, seconds = self._embedded(split.gallery)
+            self.fit_seconds += seconds
+
+    def _embedded(self, rows: np.ndarray) -> tuple[Vectors, float]:
+        features = self.encoder.transform(self.dataset, rows)
+        started = time.perf_counter()
+        return Vectors(rows, embed(self.learner, features)), time.perf_counter() - started
+
+    def _rehearse(self, features: Vectors) -> Vectors | None:
+        """Refit without the validation rows, whose distances then look like those of unseen items."""
+        inner = self.split.validation
+        if inner is None:
+            return None
+        learner = clone(self.learner).set_params(**getattr(self.learner, "chosen_", {}))
+        fit_learner(learner, features.of(inner.train), self.dataset, inner)
+        rows = np.union1d(inner.train, inner.pairs.rows)
+        return Vectors(rows, embed(learner, features.of(rows)))
+
+    def judge(self, method: MethodSpec) -> Fold:
+        index = make_index(method, self.learner, self.protocol.seed)
+        started = time.perf_counter()
+        index.fit(self.gallery.values, training=self.training.values)
+        seconds = {"fit": self.fit_seconds + time.perf_counter() - started}
+
+        started = time.perf_counter()
+        distances = pair_distances(index, self.queries, self.gallery, self.split.pairs)
+        search_seconds, answers = time.perf_counter() - started, None
+        if len(self.split.queries):
+            answers, search_seconds = self._answer(index, method.hashed)
+        seconds["query"] = self.embed_seconds + search_seconds
+        seconds["per_query"] = seconds["query"] / (len(self.split.queries) or len(self.split.pairs))
+        outcome = Outcome(self.split, answers, distances, self._threshold(method, index))
+        nobody = np.empty((0, 0), np.intp)
+        return Fold(
+            metrics=outcome.figures() | {"bytes": float(index.bytes_per_item)},
+            seconds=seconds,
+            neighbours=answers.neighbours if answers else nobody,
+            distances=answers.distances if answers else nobody.astype(float),
+            predicted=answers.predicted if answers else nobody.ravel(),
+            pair_distances=distances,
+            threshold=outcome.threshold,
+            curves=outcome.curves(),
+            chosen=dict(getattr(self.learner, "chosen_", {})),
+            trace=tuple(self.trace),
+            errors=outcome.standard_errors() if self.with_errors else {},
+        )
+
+    def _threshold(self, method: MethodSpec, index: Any) -> float | None:
+        """The best threshold on the validation pairs, carried from the rehearsal's scale to the model's."""
+        inner, rehearsal = self.split.validation, self.rehearsal
+        if inner is None or rehearsal is None:
+            return None
+        learned = rehearsal.of(inner.train)
+        stand_in = make_index(method, self.learner, self.protocol.seed).fit(learned)
+        distances = pair_distances(stand_in, rehearsal, rehearsal, inner.pairs)
+        threshold = best_threshold(distances, inner.pairs.similar, balanced=len(self.split.queries) > 0)
+        # Both models were fitted on these rows, so neither is flattered more than the other.
+        rows = np.random.default_rng(self.protocol.seed).choice(inner.train, (_SCALE_ROWS, 2))
+        common = Pairs(rows, np.zeros(len(rows), bool))
+        before = pair_distances(stand_in, rehearsal, rehearsal, common).mean()
+        after = pair_distances(index, self.training, self.training, common).mean()
+        return float(threshold * after / before) if before > 0 else threshold
+
+    def _answer(self, index: Any, hashed: bool) -> tuple[Answers, float]:
+        labels, k, queries = self.dataset.labels, self.protocol.k, self.queries.values
+        true, cameras = labels[self.split.queries], self.dataset.cameras
+        # Asking a hashed index for more than its short list would lengthen the list.
+        shown = min(
+            SHOWN_NEIGHBOURS, len(self.split.gallery), getattr(index, "shortlist_size", SHOWN_NEIGHBOURS)
+        )
+        count = max(k, shown)
+        index.kneighbors(queries[:1], count)  # loading compiled code is not query time
+        started = time.perf_counter()
+        with progress.part(0, 0.3):
+            distances, neighbours = self._search(index, count)
+        seconds = time.perf_counter() - started
+        with progress.part(0.3, 1):
+            retrieval = score_rankings(
+                lambda block: index.ranking(queries[block]),
+                true,
+                labels[self.split.gallery],
+                None if cameras is None else (cameras[self.split.queries], cameras[self.split.gallery]),
+            )
+        # Padding gets a label of its own in each column, so it never outvotes a neighbour.
+        votes = np.where(neighbours >= 0, labels[neighbours], -2 - np.arange(count))
+        predicted = vote(votes[:, :k])
+        answers = Answers(
+            true=true,
+            predicted=predicted,
+            neighbours=neighbours,
+            distances=distances,
+            doubt=distances[np.arange(len(true)), (votes == predicted[:, None]).argmax(axis=1)],
+            first_match=first_match_ranks(votes == true[:, None], retrieval.first_match),
+            retrieval=retrieval,
+            recall=self._recall(neighbours[:, :k]) if hashed else None,
+        )
+        return answers, seconds
+
+    def _search(self, index: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and data set rows, leaving out the query's own class as seen by the query's own camera."""
+        gallery, cameras = self.split.gallery, self.dataset.cameras
+        if cameras is None:
+            distances, places = index.kneighbors(self.queries.values, count)
+            return distances, gallery[places]
+        views = self.dataset.labels.astype(np.int64) << 32 | cameras
+        own = views[self.split.queries]
+        spare = np.unique(views[gallery][np.isin(views[gallery], own)], return_counts=True)[1].max(initial=0)
+        distances, places = index.kneighbors(self.queries.values, min(len(gallery), count + int(spare)))
+        dropped = views[gallery[places]] == own[:, None]
+        kept = np.argsort(dropped, axis=1, kind="stable")[:, :count]
+        return (
+            np.take_along_axis(np.where(dropped, np.inf, distances), kept, axis=1),
+            np.take_along_axis(np.where(dropped, -1, gallery[places]), kept, axis=1),
+        )
+
+    @cached_property
+    def _exact(self) -> tuple[ExactIndex, np.ndarray]:
+        index = ExactIndex().fit(self.gallery.values)
+        return index, self._search(index, self.protocol.k)[0]
+
+    def _recall(self, neighbours: np.ndarray) -> np.ndarray:
+        index, exact = self._exact
+        found = [index.pair_distances(self.queries.values, self.gallery.of(rows)) for rows in neighbours.T]
+        return tie_aware_recall(np.where(neighbours >= 0, np.column_stack(found), np.inf), exact)

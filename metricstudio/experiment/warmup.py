@@ -1,0 +1,13 @@
+"""Loads libraries and compiled kernels ahead of the first Train."""
+
+import numpy as np
+
+
+def warm_up() -> None:
+    from metricstudio.evaluation.retrieval import compiled_walk
+    from metricstudio.experiment import engine  # noqa: F401
+    from metricstudio.experiment.registry import METHODS
+
+    for method in METHODS.values():
+        method.load()
+    compiled_walk()(np.ones((1, 1), np.uint32), np.empty((1, 3)))
