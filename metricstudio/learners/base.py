@@ -1,0 +1,286 @@
+"""The contract of every learner: a scikit-learn transformer whose output is ranked by Euclidean distance."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from metricstudio.core import progress
+from metricstudio.core.errors import InputError
+from metricstudio.core.linalg import row_blocks, unit_rows
+from metricstudio.core.options import AUTO, Value, option, options_of
+from metricstudio.core.parallel import serial_blas
+from metricstudio.core.trace import Spectrum
+from metricstudio.evaluation.split import Pairs
+from metricstudio.learners.kernels import KERNELS
+from metricstudio.learners.lesson import Lesson
+from metricstudio.learners.scaling import SCALINGS
+from metricstudio.learners.space import Projection, Settings, Spaces
+from metricstudio.learners.tuning import Axis, Tuner, fixed
+from metricstudio.learners.validation import GOALS, plan_validation
+
+ALL = "all"
+
+_SMALL_VALUES = 200_000  # below this, BLAS threads cost more than they save
+_COSTLY_SPACE = 5e10  # multiplications; above this, one space serves all folds and candidates
+_SIZES = (2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
+
+
+def size_axis(lesson: Lesson, settings: Settings, start: int) -> Axis:
+    """Numbers of dimensions, up to as many as the data has."""
+    width = lesson.spaces.X.shape[1]
+    width = {"rbf": settings["landmarks"], "chi2": 3 * width}.get(settings["kernel"], width)
+    most = min(width, len(lesson.rows) - 1, lesson.spaces.rank)
+    sizes = [*(size for size in _SIZES if size < 0.8 * most), ALL]
+    return Axis(sizes, next((size for size in sizes[:-1] if size >= start), ALL))
+
+
+def dimensions(settings: Settings, available: int) -> int:
+    return available if settings["n_components"] == ALL else min(settings["n_components"], available)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Scales the columns, applies a kernel map if asked, and projects.
+
+    A method declares its options, lists in `_axes` the values to try for those left at "auto", and implements
+    `_learn`. After fitting:
+
+    - `transform(X)` is `(feature_map_(X) - mean_) @ components_.T + offset_`, with rows then scaled to length 1
+      if `normalise_`. Where `components_` is None, the mapped features stand in for that sum.
+    - `spectrum_` holds the metric's eigenvalue for each output column, largest first, or None.
+    - `chosen_` holds what each "auto" option became.
+    """
+
+    scaling: str = option(
+        AUTO,
+        str,
+        "Scaling",
+        "Puts the columns on one scale first. standard: zero mean and unit variance. range: from 0 to 1. "
+        "none: as they are.",
+        choices=SCALINGS,
+    )
+    kernel: str = option(
+        "none",
+        str,
+        "Kernel map",
+        "Makes the metric non-linear. rbf: similarities to landmark samples, for curved class borders. "
+        "chi2: for counts and histograms.",
+        choices=KERNELS,
+        advanced=True,
+    )
+    kernel_width: float | str = option(
+        AUTO,
+        float,
+        "RBF width",
+        "With the rbf map: its width, as a multiple of the typical distance between samples. Smaller bends more.",
+        low=0.01,
+        high=100,
+        advanced=True,
+    )
+    landmarks: int = option(
+        300,
+        int,
+        "RBF landmarks",
+        "With the rbf map: how many training samples it compares with. More are finer and slower.",
+        low=2,
+        high=5000,
+        advanced=True,
+    )
+    goal: str = AUTO  # what validation scores: "classify" known classes, "retrieve" or "verify" unseen ones
+    n_neighbors: int = 1
+    random_state: int | None = 0
+
+    # The settings under which the method learns nothing and ranks as Euclidean distance does; None for a baseline.
+    _plain: ClassVar[Settings | None] = None
+    _tuning_order: ClassVar[Sequence[str]] = ("scaling", "kernel_width")
+
+    def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
+        """The values to try for each of the method's own options that can be "auto"."""
+        return {}
+
+    def _learn(self, lesson: Lesson, settings: Settings) -> Projection:
+        raise NotImplementedError
+
+    def _tune(self, tuner: Tuner) -> None:
+        tuner.sweep(self._tuning_order)
+
+    def _learn_kept(self, lesson: Lesson, settings: Settings) -> Projection:
+        """The last `_learn`, on all the training data."""
+        return self._learn(lesson, settings)
+
+    def _tuning_rows(self, width: int) -> int:
+        return 18_000
+
+    def _rank(self, width: int) -> int:
+        """How many principal axes the method may use."""
+        asked = getattr(self, "n_components", AUTO)
+        return max(min(max(256, width // 2), 1024), 0 if isinstance(asked, str) else asked)
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn from class labels. Validation keeps the rows of a group together."""
+        if y is None and self._plain is None:
+            return self._fit(self._checked(X), None, None, groups)
+        X, y = self._checked(X, y=y)
+        classes, labels = np.unique(y, return_inverse=True)
+        if len(classes) < 2 and self._plain is not None:
+            raise InputError("The training data has only one class. Learning a metric needs at least two.")
+        return self._fit(X, labels, None, groups)
+
+    def fit_pairs(self, X: Any, pairs: Any, similar: Any, groups: Any = None) -> Self:
+        """Learn from `pairs`, an (m, 2) array of rows of X, and whether each is `similar`."""
+        X = self._checked(X)
+        return self._fit(X, None, _checked_pairs(pairs, similar, len(X)), groups)
+
+    def _checked(self, X: Any, **rest: Any) -> Any:
+        try:
+            return validate_data(self, X, dtype=[np.float64, np.float32], **rest)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def _fit(self, X: np.ndarray, labels: np.ndarray | None, pairs: Pairs | None, groups: Any) -> Self:
+        given = {name: declared.check(getattr(self, name)) for name, declared in options_of(self).items()}
+        if self.goal not in GOALS:
+            raise InputError(f"goal must be one of {', '.join(GOALS)}, not {self.goal!r}.")
+        if groups is not None:
+            groups = _checked_groups(groups, len(X))
+        rows = np.arange(len(X))
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = int(check_random_state(seed).randint(2**31))
+        width = (
+            given["landmarks"] if self.kernel == "rbf" else X.shape[1] * (3 if self.kernel == "chi2" else 1)
+        )
+        lesson = Lesson(Spaces(X, rows, self._rank(width), seed), rows, labels, pairs)
+        with serial_blas() if len(X) * width < _SMALL_VALUES else nullcontext():
+            with progress.part(0, 0.7):
+                settings = self._choose(lesson, groups, given, width)
+            with progress.part(0.7, 1):
+                self._keep(lesson, settings, self._learn_kept(lesson, settings))
+        unused = () if self.kernel == "rbf" else ("kernel_width",)
+        self.chosen_: dict[str, Value] = {
+            name: settings[name] for name in given if given[name] == AUTO and name not in unused
+        }
+        return self
+
+    def _shared_axes(self, lesson: Lesson) -> dict[str, Axis]:
+        scalings: Sequence[str] = SCALINGS
+        if self.kernel == "chi2":
+            scalings = ["none", "range"] if lesson.spaces.statistics.low.min() >= 0 else ["range"]
+        return {
+            "scaling": Axis(scalings, scalings[0], ordered=False),
+            "kernel_width": Axis([0.25, 0.35, 0.5, 0.7, 1.0, 1.5, 3.0], 0.7)
+            if self.kernel == "rbf"
+            else fixed(1.0),
+        }
+
+    def _choose(self, lesson: Lesson, groups: np.ndarray | None, given: Settings, width: int) -> Settings:
+        """`given`, with a value in place of each "auto"."""
+        axes = self._shared_axes(lesson) | self._axes(lesson, given)
+        axes = {name: axis for name, axis in axes.items() if given[name] == AUTO}
+        start = {**given, **{name: axis.start for name, axis in axes.items()}}
+        plain = {name: value for name, value in (self._plain or {}).items() if name in axes}
+        if all(len(axis.values) == 1 for axis in axes.values()):
+            return start
+        most_rows = self._tuning_rows(width)
+        count = min(len(lesson.rows), most_rows)
+        side = min(count, width)
+        costly = side * (count * width + 10 * side**2) > _COSTLY_SPACE
+        if costly and self._plain is not None and "scaling" in axes:
+            start["scaling"] = self._plain_scaling(lesson, groups, {**start}, axes.pop("scaling"), width)
+        validation = plan_validation(
+            lesson, groups, self.goal, self.n_neighbors, most_rows, shared_spaces=costly
+        )
+        if not validation.folds:
+            return {**start, **plain}
+        tuner = Tuner(self._learn, validation, axes, start)
+        if plain:
+            tuner.move(plain, force=True)
+            tuner.explore("scaling")
+            tuner.hold_as_plain()
+        tuner.move({name: start[name] for name in plain}, force=True)
+        self._tune(tuner)
+        return tuner.best
+
+    def _plain_scaling(self, lesson: Lesson, groups: Any, settings: Settings, axis: Axis, width: int) -> str:
+        """The scaling that suits Euclidean distance, which needs no principal axes."""
+        rows = plain_tuning_rows(width)
+        validation = plan_validation(lesson, groups, self.goal, self.n_neighbors, rows, shared_spaces=True)
+        tuner = Tuner(lambda lesson, settings: Projection(), validation, {"scaling": axis}, settings)
+        if validation.folds:
+            with progress.intercepted(None):
+                tuner.explore("scaling")
+        return tuner.best["scaling"]
+
+    def _keep(self, lesson: Lesson, settings: Settings, projection: Projection) -> None:
+        self.feature_map_ = replace(lesson.spaces.feature_map(settings))
+        self.normalise_ = projection.normalise
+        self.mean_ = self.components_ = self.offset_ = self.spectrum_ = None
+        if projection.matrix is not None:
+            space, outputs = lesson.space(settings), projection.matrix.shape[1]
+            self.mean_, self.components_ = (
+                space.mean,
+                np.ascontiguousarray(space.to_features(projection.matrix).T),
+            )
+            self.offset_ = np.zeros(outputs) if projection.offset is None else projection.offset
+            if projection.spectrum is not None:
+                self.spectrum_ = projection.spectrum[:outputs].copy()
+                progress.emit(Spectrum(tuple(projection.spectrum.tolist())))
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Rows whose Euclidean distances are the metric's. float32 stays float32."""
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        result = np.empty((len(X), self._n_features_out), X.dtype)
+        matrix = None if self.components_ is None else self.components_.T.astype(X.dtype, copy=False)
+        for block in row_blocks(len(X), max(X.shape[1], result.shape[1])):
+            progress.checkpoint()
+            rows = self.feature_map_(X[block])
+            if matrix is not None:
+                rows -= self.mean_
+                rows = rows @ matrix + self.offset_
+            result[block] = unit_rows(rows) if self.normalise_ else rows
+        return result
+
+    @property
+    def _n_features_out(self) -> int:
+        if self.components_ is not None:
+            return len(self.components_)
+        return self.feature_map_(np.zeros((1, self.n_features_in_))).shape[1]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self._plain is not None
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def plain_tuning_rows(width: int) -> int:
+    """A sample small enough to search in all of its `width` features."""
+    return min(max(1000, 5_000_000 // width), 12_000)
+
+
+def _checked_groups(groups: Any, count: int) -> np.ndarray:
+    groups = np.asarray(groups)
+    if groups.shape != (count,):
+        raise InputError(
+            f"groups must have one entry for each of the {count:,} rows, not shape {groups.shape}."
+        )
+    return groups if groups.dtype.kind == "i" else np.unique(groups, return_inverse=True)[1]
+
+
+def _checked_pairs(pairs: Any, similar: Any, count: int) -> Pairs:
+    pairs, similar = np.asarray(pairs), np.asarray(similar)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
+        raise InputError("pairs must be an (m, 2) array of row numbers.")
+    if similar.shape != (len(pairs),) or not np.isin(similar, (-1, 0, 1)).all():
+        raise InputError(f"similar must be true or false for each of the {len(pairs):,} pairs.")
+    if ((pairs < 0) | (pairs >= count)).any():
+        raise InputError(f"pairs must hold row numbers from 0 to {count - 1:,}.")
+    if not 0 < (similar > 0).sum() < len(pairs):
+        raise InputError("Learning from pairs needs both similar and dissimilar ones.")
+    return Pairs(pairs.astype(np.intp), similar > 0)

@@ -1,0 +1,139 @@
+"""KISSME: the likelihood ratio of two Gaussians, fitted to the differences of similar and dissimilar pairs."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from metricstudio.core.linalg import symmetric_eigen
+from metricstudio.core.options import AUTO, option
+from metricstudio.learners.base import ALL, MetricLearner, dimensions, size_axis
+from metricstudio.learners.lesson import Lesson
+from metricstudio.learners.pairing import (
+    NEIGHBOUR_COUNTS,
+    all_pair_covariances,
+    first_pairs,
+    neighbour_pairs,
+    neighbours_option,
+    pair_covariances,
+    rounds_option,
+)
+from metricstudio.learners.space import Projection, Settings, space_key
+from metricstudio.learners.tuning import Axis, fixed
+
+_RIDGE = 1e-10  # of the mean variance: makes a singular covariance invertible with no shrinkage
+
+
+def kiss_matrix(similar: np.ndarray, dissimilar: np.ndarray, shrinkage: float) -> np.ndarray:
+    """M = inv(S) - inv(D), after moving each covariance towards its mean variance. M may be indefinite."""
+    identity = np.eye(len(similar))
+    ridge = _RIDGE * (np.trace(similar + dissimilar) / len(similar) or 1.0)
+    inverses = [
+        np.linalg.inv(
+            (1 - shrinkage) * matrix + (shrinkage * np.trace(matrix) / len(matrix) + ridge) * identity
+        )
+        for matrix in (similar, dissimilar)
+    ]
+    return inverses[0] - inverses[1]
+
+
+def clipped_factor(matrix: np.ndarray) -> Projection:
+    """L with LL' the nearest positive semi-definite matrix; the plain metric if nothing would be left."""
+    values, vectors = symmetric_eigen(matrix)
+    kept = values > 1e-12 * np.abs(values).max()
+    if not kept.any():
+        return Projection(np.eye(len(matrix)))
+    return Projection(vectors[:, kept] * np.sqrt(values[kept]), spectrum=values)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KISSME(MetricLearner):
+    """A Mahalanobis metric in closed form (Koestinger et al., 2012)."""
+
+    n_components: int | str = option(
+        AUTO,
+        int,
+        "PCA dimensions",
+        "How many principal components the metric is learned on. The output can have fewer columns: "
+        "directions that do not tell the pairs apart are dropped.",
+        choices=(ALL,),
+        low=1,
+        high=4096,
+    )
+    pairs: str = option(
+        AUTO,
+        str,
+        "Pairs",
+        "Which pairs to form from labels. neighbours: each sample with those nearest to it, best for k-NN. "
+        "all: every pair, best for verification and unseen classes.",
+        choices=("neighbours", "all"),
+    )
+    shrinkage: float | str = option(
+        AUTO,
+        float,
+        "Shrinkage",
+        "Pulls the metric towards Euclidean distance: 0 trusts the pairs fully, 1 ignores them. "
+        "Few samples need more.",
+        low=0,
+        high=1,
+    )
+    neighbours: int | str = neighbours_option()
+    rounds: int | str = rounds_option()
+    normalise: str = option(
+        AUTO,
+        str,
+        "Rank by cosine",
+        "yes scales each output row to length 1, so that only its direction counts. It often helps with images.",
+        choices=("no", "yes"),
+        advanced=True,
+    )
+
+    _plain: ClassVar = {"shrinkage": 1.0, "n_components": ALL, "rounds": 1}
+    _tuning_order: ClassVar = (
+        *("pairs", "scaling", "kernel_width", "n_components", "shrinkage", "normalise"),
+        *("neighbours", "rounds", "n_components", "shrinkage"),
+    )
+
+    def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
+        mined = ("pairs", "neighbours")
+        axes = {
+            "n_components": size_axis(lesson, settings, 48),
+            "pairs": Axis(
+                ["neighbours", "all"], "all" if self.goal == "verify" else "neighbours", ordered=False
+            ),
+            "shrinkage": Axis([0.001, 0.03, 0.1, 0.3, 0.6, 0.85], 0.1),
+            "neighbours": Axis(NEIGHBOUR_COUNTS, 5, needs=mined),
+            "rounds": Axis([1, 2, 3], 1, needs=mined),
+            "normalise": Axis(["no", "yes"], "no"),
+        }
+        if lesson.pairs is not None:
+            axes |= {"pairs": fixed("all"), "neighbours": fixed(5), "rounds": fixed(1)}
+        return axes
+
+    def _learn(self, lesson: Lesson, settings: Settings) -> Projection:
+        size, shrinkage = dimensions(settings, lesson.space(settings).rank), settings["shrinkage"]
+        if shrinkage == 1:
+            projection = Projection(np.eye(size))
+        else:
+            rounds = settings["rounds"] if settings["pairs"] == "neighbours" and lesson.pairs is None else 1
+            projection = clipped_factor(
+                kiss_matrix(*self._covariances(lesson, settings, size, rounds), shrinkage)
+            )
+        return replace(projection, normalise=settings["normalise"] == "yes")
+
+    def _covariances(
+        self, lesson: Lesson, settings: Settings, size: int, rounds: int
+    ) -> tuple[np.ndarray, ...]:
+        def compute() -> tuple[np.ndarray, np.ndarray]:
+            lesson.require_both_kinds()
+            Z = lesson.coordinates(settings)[:, :size]
+            if rounds > 1:
+                before = self._learn(lesson, {**settings, "rounds": rounds - 1})
+                return pair_covariances(Z, neighbour_pairs(lesson, before(Z), settings["neighbours"]))
+            if settings["pairs"] == "all" and lesson.labels is not None:
+                return all_pair_covariances(Z, lesson.labels)
+            return pair_covariances(Z, first_pairs(lesson, settings))
+
+        key = ("covariances", space_key(settings), settings["pairs"], settings["neighbours"], size)
+        earlier = (rounds, settings["shrinkage"], settings["normalise"]) if rounds > 1 else ()
+        return lesson.remember(key + earlier, compute)

@@ -1,0 +1,127 @@
+"""The pairs that a learner trains on, and the covariances of their differences."""
+
+from typing import Any
+
+import numpy as np
+
+from metricstudio.core import progress
+from metricstudio.core.linalg import row_blocks, scatter
+from metricstudio.core.options import AUTO, option
+from metricstudio.evaluation.pairs import sample_pairs
+from metricstudio.evaluation.split import Pairs
+from metricstudio.learners.lesson import Lesson
+from metricstudio.learners.space import Settings, space_key
+from metricstudio.search.mining import class_neighbours
+
+NEIGHBOUR_COUNTS = (2, 3, 5, 10, 20)
+
+_MOST_ANCHORS = 20_000
+_MINING_DIMENSIONS = 48  # of the first search, which has no learned metric yet
+_RANDOM_PAIRS_A_ROW = 10
+
+
+def neighbours_option() -> Any:
+    return option(
+        AUTO,
+        int,
+        "Neighbours a sample",
+        "With neighbour pairs: how many of its own class, and how many of other classes, each sample is paired with.",
+        low=1,
+        high=100,
+        advanced=True,
+    )
+
+
+def rounds_option() -> Any:
+    return option(
+        AUTO,
+        int,
+        "Mining rounds",
+        "With neighbour pairs: each round after the first finds the neighbours again under the metric so far.",
+        low=1,
+        high=10,
+        advanced=True,
+    )
+
+
+def _nearest(lesson: Lesson, Z: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A bounded sample of anchors, and their nearest rows of the same class and of others."""
+    assert lesson.labels is not None
+    anchors = np.flatnonzero(np.bincount(lesson.labels)[lesson.labels] > 1)
+    if len(anchors) > _MOST_ANCHORS:
+        anchors = np.sort(lesson.rng().choice(anchors, _MOST_ANCHORS, replace=False))
+    return anchors, *class_neighbours(np.ascontiguousarray(Z), lesson.labels, count, anchors)
+
+
+def _as_pairs(anchors: np.ndarray, same: np.ndarray, other: np.ndarray, count: int) -> Pairs:
+    partners = np.stack([same[:, :count], other[:, :count]])
+    # An anchor gets equally many of each kind: the many far dissimilar pairs of a tiny class would outweigh the rest.
+    found = np.broadcast_to((partners >= 0).all(0), partners.shape)
+    kinds, owners, _ = np.nonzero(found)
+    return Pairs(np.column_stack([anchors[owners], partners[found]]), kinds == 0)
+
+
+def neighbour_pairs(lesson: Lesson, Z: np.ndarray, count: int) -> Pairs:
+    """Each row of the embedding Z with its `count` nearest of its own class and of other classes."""
+    return _as_pairs(*_nearest(lesson, Z, count), count)
+
+
+def first_pairs(lesson: Lesson, settings: Settings) -> Pairs:
+    """The pairs to start from: the given ones, neighbours under the plain metric, or a random sample."""
+    lesson.require_both_kinds()
+    if lesson.pairs is not None:
+        return lesson.pairs
+    if settings["pairs"] != "neighbours":
+        return lesson.remember("random pairs", lambda: random_pairs(lesson, lesson.rng()))
+    count = settings["neighbours"]
+    depth = 5 if count <= 5 else max(count, NEIGHBOUR_COUNTS[-1])  # one search serves several counts
+    key = space_key(settings)
+    nearest = lesson.remember(
+        ("nearest", key, depth),
+        lambda: _nearest(lesson, lesson.coordinates(settings)[:, :_MINING_DIMENSIONS], depth),
+    )
+    return lesson.remember(("neighbour pairs", key, count), lambda: _as_pairs(*nearest, count))
+
+
+def random_pairs(lesson: Lesson, rng: np.random.Generator) -> Pairs:
+    """Equally many similar and dissimilar pairs."""
+    assert lesson.labels is not None
+    sizes = np.bincount(lesson.labels)
+    similar = int(sizes @ (sizes - 1)) // 2
+    return sample_pairs(
+        lesson.labels, min(similar, _RANDOM_PAIRS_A_ROW * min(sizes.sum(), _MOST_ANCHORS)), rng
+    )
+
+
+def difference_covariance(Z: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The mean of (a - b)(a - b)' over the pairs (a, b) of Z's `rows`."""
+    total = np.zeros((Z.shape[1], Z.shape[1]))
+    for block in row_blocks(len(rows), 8 * Z.shape[1]):
+        progress.checkpoint()
+        total += scatter(Z[rows[block, 0]] - Z[rows[block, 1]])
+    return total / len(rows)
+
+
+def pair_covariances(Z: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """Of the similar pairs, then of the dissimilar ones."""
+    return difference_covariance(Z, pairs.rows[pairs.similar]), difference_covariance(
+        Z, pairs.rows[~pairs.similar]
+    )
+
+
+def all_pair_covariances(Z: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`pair_covariances` of every pair: over the pairs of n rows, the sum is n times the rows' scatter."""
+    from scipy.sparse import csr_array
+
+    count, sizes = len(Z), np.bincount(labels)
+    blocks = row_blocks(*Z.shape)
+    members = csr_array((np.ones(count), labels, np.arange(count + 1)))
+    means = sum(members[block].T @ Z[block] for block in blocks) / np.maximum(sizes, 1)[:, None]
+    similar, dissimilar = np.zeros((2, Z.shape[1], Z.shape[1]))
+    for block in blocks:
+        residuals, own = Z[block] - means[labels[block]], sizes[labels[block], None]
+        similar += scatter(residuals * np.sqrt(own))
+        dissimilar += scatter(residuals * np.sqrt(count - own))
+    dissimilar += count * scatter((means - sizes @ means / count) * np.sqrt(sizes)[:, None])
+    similar_count = sizes @ (sizes - 1) / 2
+    return similar / similar_count, dissimilar / (count * (count - 1) / 2 - similar_count)

@@ -1,0 +1,203 @@
+"""Holds out parts of the training data, and scores a metric on them for the experiment's goal."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from metricstudio.core.linalg import row_blocks, row_dots
+from metricstudio.evaluation.folding import assign_folds, duplicate_units, linked_units, merge_units
+from metricstudio.evaluation.pairs import sample_pairs
+from metricstudio.evaluation.split import Pairs
+from metricstudio.learners.lesson import Lesson
+from metricstudio.learners.space import Projection, Settings, Spaces
+
+GOALS = ("auto", "classify", "retrieve", "verify")
+
+_ENOUGH_QUERIES = 4000
+_SCORED_PAIRS = 4000  # of each kind
+_FEWEST_UNSEEN_CLASSES = 6
+_DEEPEST_NEIGHBOUR = 3
+_SMOOTHING = 0.7
+
+
+@dataclass(eq=False)
+class Fold:
+    train: Lesson
+    held: Lesson
+    goal: str
+    depth: int  # a query is right if its depth-th nearest match is nearer than its depth-th nearest other
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        """Pairs of held-out rows."""
+        if self.held.pairs is not None:
+            return self.held.pairs
+        assert self.held.labels is not None
+        return sample_pairs(self.held.labels, _SCORED_PAIRS, self.held.rng())
+
+    @cached_property
+    def _queries(self) -> np.ndarray:
+        """The held-out rows that have a match to find."""
+        assert self.held.labels is not None and self.train.labels is not None
+        if self.goal == "classify":
+            return np.flatnonzero(np.isin(self.held.labels, self.train.labels))
+        return np.flatnonzero(np.bincount(self.held.labels)[self.held.labels] > 1)
+
+    @property
+    def usable(self) -> bool:
+        testable = len(self._queries) > 0 if self.goal == "classify" else self.held.has_both_kinds
+        return testable and self.train.has_both_kinds
+
+    def margins(self, settings: Settings, projection: Projection) -> np.ndarray:
+        """How well each held-out query or pair fares. For a query: from -1 to 1, and positive if it is right."""
+        held = self.held.embed(settings, projection)
+        if self.goal == "verify":
+            return _placements(_pair_distances(held, self.pairs.rows), self.pairs.similar)
+        assert self.held.labels is not None and self.train.labels is not None
+        queries = self._queries
+        if self.goal == "classify":
+            Z = np.concatenate([held, self.train.embed(settings, projection)])
+            labels, among = (
+                np.concatenate([self.held.labels, self.train.labels]),
+                np.arange(len(held), len(Z)),
+            )
+        else:
+            Z, labels, among = held, self.held.labels, None
+        neighbours = np.stack(_class_neighbours(Z, labels, self.depth, queries, among))
+        deepest = (neighbours >= 0).all(0).sum(1) - 1
+        same, other = (
+            _pair_distances(Z, np.column_stack([queries, side[np.arange(len(queries)), deepest]]))
+            for side in neighbours
+        )
+        return (other - same) / np.maximum(other + same, np.finfo(float).tiny)
+
+
+def _class_neighbours(Z, labels, k, anchors, among):  # type: ignore[no-untyped-def]
+    among = np.arange(len(Z)) if among is None else among
+    Z = Z - Z.mean(0)
+    G = Z[among]
+    out = np.full((2, len(anchors), k), -1)
+    for block in row_blocks(len(anchors), len(among)):
+        a = anchors[block]
+        D = row_dots(G, G) - 2 * Z[a] @ G.T
+        D[a[:, None] == among] = np.inf
+        same = labels[a, None] == labels[among]
+        for side, M in enumerate((np.where(same, D, np.inf), np.where(same, np.inf, D))):
+            for j in range(k):
+                i = np.arange(len(a)), M.argmin(1)
+                out[side, block, j] = np.where(M[i] < np.inf, among[i[1]], -1)
+                M[i] = np.inf
+    return out
+
+
+def _pair_distances(Z: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    squares = np.empty(len(rows))
+    for block in row_blocks(len(rows), Z.shape[1]):
+        differences = (Z[rows[block, 0]] - Z[rows[block, 1]]).astype(np.float64)
+        squares[block] = row_dots(differences, differences)
+    return np.sqrt(squares)
+
+
+def _placements(distances: np.ndarray, similar: np.ndarray) -> np.ndarray:
+    """For each pair, the share of the other kind that it is on the right side of. Their mean is the AUC."""
+
+    def share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+        others = np.sort(others)
+        return (np.searchsorted(others, values) + np.searchsorted(others, values, "right")) / (
+            2 * len(others)
+        )
+
+    near, far = distances[similar], distances[~similar]
+    return np.concatenate([1 - share_below(near, far), share_below(far, near)])
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    folds: list[Fold]
+    measure: str
+    repeats: int = 1
+
+    def scores(self, margins: list[np.ndarray]) -> np.ndarray:
+        """From each fold's margins, a score from 0 to 1 for every held-out query or pair."""
+        joined = np.concatenate(margins)
+        if self.folds[0].goal == "verify":
+            return joined
+        # Counting right answers ties most candidates on small data. A soft step, which narrows with more
+        # queries, also sees how close the calls were.
+        width = _SMOOTHING * np.sqrt(np.mean(joined**2)) * (len(joined) / self.repeats) ** -0.25
+        return 0.5 + 0.5 * np.tanh(joined / (width or 1.0))
+
+
+def plan_validation(
+    lesson: Lesson, groups: np.ndarray | None, goal: str, k: int, most_rows: int, *, shared_spaces: bool
+) -> Validation:
+    """Folds of a bounded sample of the lesson. Too little data gives none."""
+    rng = lesson.rng()
+    if lesson.pairs is not None:
+        sample = lesson.select(rng.permutation(len(lesson.pairs))[:most_rows])
+        strata, units = _pair_units(sample, groups, unseen=goal != "classify")
+        goal = "verify"
+    elif lesson.labels is not None:
+        sample = lesson.select(_sample_rows(lesson.labels, most_rows, rng))
+        assert sample.labels is not None
+        strata, units = sample.labels, _row_units(sample, groups)
+        if goal in ("retrieve", "verify") and (np.bincount(strata) > 1).sum() >= _FEWEST_UNSEEN_CLASSES:
+            units = _coarsest(merge_units(strata, units), strata)
+            strata = (np.bincount(strata)[strata] > 1).astype(int)  # every fold gets classes that hold a pair
+        elif goal != "verify":
+            goal = "classify"
+    else:
+        return Validation([], "")
+    parts = 5 if len(units) < 1.5 * _ENOUGH_QUERIES else 3
+    if goal != "classify" and lesson.pairs is None:
+        parts = min(parts, max(2, len(np.unique(units)) // 2))
+    assigned = assign_folds(strata, parts, rng, units)
+    depth = min((k + 1) // 2, _DEEPEST_NEIGHBOUR)
+    folds = []
+    for part in range(min(parts, math.ceil(_ENOUGH_QUERIES * parts / len(units)))):
+        train = sample.select(assigned != part)
+        if not shared_spaces:
+            train.spaces = Spaces(lesson.spaces.X, train.rows, lesson.spaces.rank, lesson.spaces.seed)
+        folds.append(Fold(train, sample.select(assigned == part, train.spaces), goal, depth))
+    measure = {"classify": f"{k}-NN accuracy (smoothed)", "retrieve": "Rank-1 (smoothed)", "verify": "AUC"}[
+        goal
+    ]
+    return Validation([fold for fold in folds if fold.usable], measure)
+
+
+def _sample_rows(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Rows at random, or whole classes where thinning them would leave a row without its class-mates."""
+    if len(labels) <= count:
+        return np.arange(len(labels))
+    sizes = np.bincount(labels)
+    order = rng.permutation(len(labels))
+    if np.median(sizes[labels]) * count / len(labels) < 8:
+        order = order[np.argsort(rng.permutation(len(sizes))[labels[order]], kind="stable")]
+    return np.sort(order[:count])
+
+
+def _coarsest(preferred: np.ndarray, fallback: np.ndarray) -> np.ndarray:
+    """`preferred`, unless one of its units is so large that the rest cannot be validated against it."""
+    return preferred if np.bincount(preferred).max() <= 0.8 * len(preferred) else fallback
+
+
+def _row_units(lesson: Lesson, groups: np.ndarray | None) -> np.ndarray:
+    X = lesson.spaces.X
+    duplicates = duplicate_units(X if len(lesson.rows) == len(X) else X[lesson.rows])
+    return (
+        duplicates if groups is None else _coarsest(merge_units(duplicates, groups[lesson.rows]), duplicates)
+    )
+
+
+def _pair_units(lesson: Lesson, groups: np.ndarray | None, *, unseen: bool) -> tuple[np.ndarray, np.ndarray]:
+    """A stratum and a unit for each pair. Rows that similar pairs link are one identity, and stay together."""
+    assert lesson.pairs is not None
+    rows, similar = lesson.pairs.rows, lesson.pairs.similar
+    same_rows = _row_units(lesson, groups)
+    units = np.unique(np.sort(same_rows[rows]) @ [len(same_rows), 1], return_inverse=True)[1]
+    identities = merge_units(linked_units(len(same_rows), rows[similar]), same_rows)[rows[:, 0]]
+    if unseen and len(np.unique(identities[similar])) >= 2 * _FEWEST_UNSEEN_CLASSES:
+        units = _coarsest(identities, units)
+    return similar.astype(int), units
