@@ -1,0 +1,31 @@
+"""Opening the window."""
+
+import os
+import sys
+from pathlib import Path
+
+from metricstudio.gui.display import display_checked
+
+
+def launch(path: Path | None = None) -> int:
+    """Show the window, with `path` opening in it, until it is closed. InputError if it cannot be shown."""
+    with display_checked():
+        from PySide6.QtWidgets import QApplication
+
+        from metricstudio.gui.window import MainWindow, prepare_process
+
+    app = QApplication.instance() or QApplication(["metricstudio"])
+    prepare_process()
+    window = MainWindow()
+    window.show()
+    app.processEvents()
+    if path:
+        window.workbench.open(path)
+    window.workbench.warm_up()
+    status = app.exec()
+    if not window.workbench.jobs.close(seconds=1.0):
+        # A library call that cannot be interrupted is still running; shutting down under it would crash.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    return status

@@ -1,0 +1,73 @@
+"""How the methods will be judged, and the button that runs them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from PySide6.QtWidgets import QFrame
+
+from metricstudio.core.errors import InputError
+from metricstudio.core.options import AUTO, options_of
+from metricstudio.experiment.spec import Protocol
+from metricstudio.features.settings import FeatureSettings
+from metricstudio.gui.forms import OptionsForm, Wording
+from metricstudio.gui.session import Session, Topic
+from metricstudio.gui.widgets import SECTION, button, column, label, row, say, styled
+from metricstudio.gui.workbench import Workbench
+
+_QUESTION: Wording = {"classes": {AUTO: "auto", "known": "of these classes", "new": "of new classes"}}
+
+
+class EvaluationPanel(QFrame):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.protocol = OptionsForm(options_of(Protocol), _QUESTION)
+        self.features = OptionsForm(options_of(FeatureSettings))
+        self.setLayout(
+            column(label("EVALUATION", "heading"), self.features, self.protocol, spacing=4, margins=SECTION)
+        )
+        self._editing = False
+        self.protocol.edited.connect(self._edited)
+        self.features.edited.connect(self._edited)
+        session.watch(Topic.SETTINGS, self._refresh)
+
+    def _edited(self) -> None:
+        self._editing = True
+        try:
+            protocol: dict[str, Any] = self.protocol.values()
+            features: dict[str, Any] = self.features.values()
+            self.session.set_settings(Protocol(**protocol), FeatureSettings(**features))
+        except InputError as error:
+            self.session.refuse_settings(str(error))
+        finally:
+            self._editing = False
+
+    def _refresh(self) -> None:
+        dataset = self.session.dataset
+        if dataset is not None and not self._editing:
+            self.protocol.set_values(asdict(self.session.protocol))
+            self.protocol.hide_options({"unrestricted"} if dataset.pairs is None else {"train_size", "k"})
+            self.features.set_values(asdict(self.session.features))
+            self.features.setVisible(dataset.images is not None)
+
+
+class TrainBar(QFrame):
+    """Stays in sight below the sidebar's sections, with the protocol in words."""
+
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self.workbench = workbench
+        self.plan = label(role="small", wrap=True)
+        self.train = button("Train", workbench.train, role="primary", help="Run every method (Ctrl+Enter).")
+        self.stop = button("Stop", workbench.stop, help="Stop, and keep the finished runs (Ctrl+.).")
+        buttons = row(self.train, self.stop, spacing=8)
+        buttons.setStretch(0, 1)
+        self.setLayout(column(self.plan, buttons, spacing=7, margins=(14, 8, 14, 10)))
+        styled(self, "footer")
+        workbench.session.watch(Topic.PLAN | Topic.METHODS | Topic.ACTIVITY, self._refresh)
+
+    def _refresh(self) -> None:
+        session = self.workbench.session
+        say(styled(self.plan, "error" if session.obstacle else "small"), session.obstacle or session.plan)
+        self.train.setEnabled(self.workbench.can_train)
+        self.stop.setEnabled(session.training)

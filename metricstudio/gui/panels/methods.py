@@ -1,0 +1,108 @@
+"""The list of methods that Train will run."""
+
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu
+
+from metricstudio.experiment.registry import METHODS
+from metricstudio.experiment.spec import MethodSpec
+from metricstudio.gui import theme
+from metricstudio.gui.painting import dot_icon
+from metricstudio.gui.panels.method_editor import MethodEditor
+from metricstudio.gui.session import Topic
+from metricstudio.gui.text import tip
+from metricstudio.gui.widgets import SECTION, STRETCH, button, column, label, row, styled
+from metricstudio.gui.workbench import Workbench
+
+_ROW_HEIGHT = 25
+
+
+class MethodsPanel(QFrame):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self.workbench = workbench
+        self.session = workbench.session
+        self.menu = QMenu(self, toolTipsVisible=True)
+        for group in dict.fromkeys(method.group for method in METHODS.values()):
+            self.menu.addSeparator()
+            self.menu.addAction(group).setEnabled(False)
+            for name, method in METHODS.items():
+                if method.group == group:
+                    self.menu.addAction(method.title, partial(self.add, name)).setToolTip(tip(method.summary))
+        self.add_button = button("", role="icon", icon="add", help="Add a method.")
+        self.add_button.setMenu(self.menu)
+        self.edit_button = button(
+            "", self.edit, role="icon", icon="edit", help="Options and hashing (Enter)."
+        )
+        self.duplicate_button = button(
+            "", self.duplicate, role="icon", icon="duplicate", help="Add a variant of this method (Ctrl+D)."
+        )
+        self.remove_button = button("", self.remove, role="icon", icon="remove", help="Remove (Delete).")
+        self._for_one = self.edit_button, self.duplicate_button, self.remove_button
+
+        self.list = QListWidget()
+        self.list.setAccessibleName("Methods")
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.itemDoubleClicked.connect(self.edit)
+        for keys, action in (
+            ("Return", self.edit),
+            ("Ctrl+D", self.duplicate),
+            ("Delete", self.remove),
+            ("Backspace", self.remove),
+        ):
+            shortcut = QShortcut(QKeySequence(keys), self.list, context=Qt.ShortcutContext.WidgetShortcut)
+            shortcut.activated.connect(action)
+        self.empty = label("Add a method with +.", "small")
+        heading = row(label("METHODS", "heading"), STRETCH, *self._for_one, self.add_button, spacing=0)
+        self.setLayout(column(heading, self.list, self.empty, spacing=2, margins=SECTION))
+        styled(self, "section")
+        self.session.watch(Topic.METHODS | Topic.THEME, self._refresh)
+        self._refresh()
+
+    @property
+    def current(self) -> MethodSpec | None:
+        return self.session.methods[self.list.currentRow()] if self.list.currentRow() >= 0 else None
+
+    def add(self, name: str) -> None:
+        """Add the method with its defaults or, if that is there already, offer a variant."""
+        if MethodSpec(name) in self.session.methods:
+            self._open_editor(MethodSpec(name), None)
+        else:
+            self.session.put_method(MethodSpec(name))
+
+    def edit(self) -> None:
+        if self.current:
+            self._open_editor(self.current, self.current)
+
+    def duplicate(self) -> None:
+        if self.current:
+            self._open_editor(self.current, None)
+
+    def remove(self) -> None:
+        if self.current:
+            self.session.remove_method(self.current)
+
+    def _open_editor(self, method: MethodSpec, replacing: MethodSpec | None) -> None:
+        self.workbench.with_options(
+            method.name, lambda *options: MethodEditor(self.session, method, replacing, *options, self).open()
+        )
+
+    def _refresh(self) -> None:
+        methods = self.session.methods
+        place = len(methods) - 1 if 0 < self.list.count() < len(methods) else max(0, self.list.currentRow())
+        self.list.clear()
+        for method in methods:
+            item = QListWidgetItem(
+                dot_icon(theme.current().run_colour(self.session.slot_of(method))), method.title
+            )
+            item.setToolTip(tip(method.title, METHODS[method.name].summary, "Double-click for its options."))
+            item.setSizeHint(QSize(0, _ROW_HEIGHT))
+            self.list.addItem(item)
+        self.list.setCurrentRow(min(place, len(methods) - 1))
+        self.list.setFixedHeight(_ROW_HEIGHT * len(methods))
+        self.empty.setVisible(not methods)
+        for each in self._for_one:
+            each.setEnabled(bool(methods))

@@ -1,0 +1,59 @@
+"""The panels for the curves of finished runs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from metricstudio.experiment.result import Run
+from metricstudio.experiment.spec import MethodSpec
+from metricstudio.gui.plots.panel import Axis, Key, Panel, Series
+from metricstudio.gui.theme import Theme
+
+Keyed = Sequence[tuple[Key, Run]]
+BANDS = "Means of {} splits, with bands of one standard deviation."
+
+
+def run_key(method: MethodSpec, slot: int, theme: Theme) -> Key:
+    """Hashed runs are dashed, since they often lie on their exact twin; dots start the colours' second round."""
+    line = "dotted" if slot >= len(theme.runs) else "dashed" if method.hashed else "solid"
+    return Key(method.title, theme.run_colour(slot), line)
+
+
+def _series(runs: Keyed, name: str) -> tuple[Series, ...]:
+    curves = [(key, run.curves[name]) for key, run in runs if name in run.curves]
+    return tuple(Series(key, curve.x, curve.y, curve.low, curve.high) for key, curve in curves)
+
+
+def roc_panel(runs: Keyed, *, log: bool) -> Panel:
+    series = _series(runs, "roc")
+    x, y = Axis("False accepts", (0, 1), percent=True), Axis("True accepts", (0, 1), percent=True)
+    if log:  # from the smallest rate that the test pairs can measure
+        x = replace(x, log=True, limits=(min(0.1, *(each.x[each.x > 0].min() for each in series)), 1))
+    return Panel("Same or different: pairs accepted as the threshold grows", x, y, series)
+
+
+def cmc_panel(runs: Keyed) -> Panel:
+    series = _series(runs, "cmc")
+    last = max(2, *(each.x[-1] for each in series))
+    x = Axis("Rank", (1, last), log=last > 20, whole=True)
+    return Panel(
+        "CMC: a match within the first results",
+        x,
+        Axis("Queries matched", _up_to_all(series), percent=True),
+        series,
+    )
+
+
+def refusal_panel(runs: Keyed) -> Panel:
+    series = _series(runs, "refusal")
+    x = Axis("Queries answered", (0, 1), percent=True)
+    return Panel(
+        "Refusing the most distant queries",
+        x,
+        Axis("Answers right", _up_to_all(series), percent=True),
+        series,
+    )
+
+
+def _up_to_all(series: Sequence[Series]) -> tuple[float, float]:
+    lowest = min(float(each.y.min()) for each in series)
+    return max(0.0, lowest - max(0.1 * (1 - lowest), 0.002)), 1.0

@@ -1,0 +1,47 @@
+"""How each metric was learned, live."""
+
+from PySide6.QtWidgets import QWidget
+
+from metricstudio.core.trace import TraceEvent
+from metricstudio.gui import theme
+from metricstudio.gui.plots.chart import Chart
+from metricstudio.gui.plots.panel import Key
+from metricstudio.gui.plots.training import Traces, training_panels
+from metricstudio.gui.session import Topic
+from metricstudio.gui.views.base import SplitChoice, View
+
+
+class TrainingView(View):
+    title = "Training"
+    help = "Loss curves, eigenvalues and the settings tried, as each metric is learned."
+    topics = Topic.RUNS | Topic.TRACE | Topic.SELECTION
+
+    def build(self) -> QWidget:
+        self.chart = Chart()
+        self.split = SplitChoice(self.session)
+        self.controls.addWidget(self.split)
+        return self.chart
+
+    def traces(self) -> Traces:
+        """Runs that share one fit, such as a metric and its hashed twin, appear once."""
+        traces: dict[tuple[str, tuple[TraceEvent, ...]], Key] = {}
+        for entry in self.session.entries:
+            if entry.ticked and (trace := entry.trace(self.session.selection.split)):
+                traces.setdefault((entry.method.name, trace), self.key(entry)._replace(line="solid"))
+        return [(key, trace) for (_, trace), key in traces.items()]
+
+    def why_not(self) -> str | None:
+        if self.traces():
+            return None
+        return super().why_not() or "The ticked methods had nothing to learn or to choose."
+
+    def draw(self) -> None:
+        traces = self.traces()
+        self.split.refresh()
+        live = [max(entry.live) for entry in self.session.entries if entry.live]
+        self.caption.setText(
+            f"Live, from split {live[0] + 1}."
+            if live and live[0]
+            else "From the training rows alone; no test row is seen here."
+        )
+        self.chart.draw(training_panels(traces), [key for key, _ in traces], theme.current())
