@@ -97,7 +97,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     # The settings under which the method learns nothing and ranks as Euclidean distance does; None for a baseline.
     _plain: ClassVar[Settings | None] = None
-    _tuning_order: ClassVar[Sequence[str]] = ("scaling", "kernel_width")
+    _tuning_order: ClassVar[Sequence[str | Settings]] = ("scaling", "kernel_width")
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
         """The values to try for each of the method's own options that can be "auto"."""
@@ -198,11 +198,14 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if not validation.folds:
             return {**start, **plain}
         tuner = Tuner(self._learn, validation, axes, start)
+        label = f"scaling={start['scaling']}"
         if plain:
-            tuner.move(plain, force=True)
+            tuner.move(
+                plain, force=True, label=f"{'untrained' if plain == self._plain else 'simplest'}, {label}"
+            )
             tuner.explore("scaling")
             tuner.hold_as_plain()
-        tuner.move({name: start[name] for name in plain}, force=True)
+        tuner.move({name: start[name] for name in plain}, force=True, label="first guess" if plain else label)
         self._tune(tuner)
         return tuner.best
 

@@ -10,16 +10,17 @@ from metricstudio.core.options import AUTO, option
 from metricstudio.learners.base import ALL, MetricLearner, dimensions, size_axis
 from metricstudio.learners.lesson import Lesson
 from metricstudio.learners.pairing import (
-    NEIGHBOUR_COUNTS,
     all_pair_covariances,
     first_pairs,
+    mining_axes,
+    mining_rounds,
     neighbour_pairs,
     neighbours_option,
     pair_covariances,
     rounds_option,
 )
 from metricstudio.learners.space import Projection, Settings, space_key
-from metricstudio.learners.tuning import Axis, fixed
+from metricstudio.learners.tuning import Axis
 
 _RIDGE = 1e-10  # of the mean variance: makes a singular covariance invertible with no shrinkage
 
@@ -37,13 +38,20 @@ def kiss_matrix(similar: np.ndarray, dissimilar: np.ndarray, shrinkage: float) -
     return inverses[0] - inverses[1]
 
 
-def clipped_factor(matrix: np.ndarray) -> Projection:
-    """L with LL' the nearest positive semi-definite matrix; the plain metric if nothing would be left."""
+def clipped_factor(matrix: np.ndarray, similar: np.ndarray, blend: float) -> Projection:
+    """L with LL' = (1 - blend) M + blend c I, after M's negative eigenvalues are set to 0.
+
+    c gives both terms the same mean over the similar pairs. If nothing of M is left, the metric is Euclidean.
+    """
     values, vectors = symmetric_eigen(matrix)
-    kept = values > 1e-12 * np.abs(values).max()
-    if not kept.any():
+    positive = values > 1e-12 * np.abs(values).max()
+    if not positive.any():
         return Projection(np.eye(len(matrix)))
-    return Projection(vectors[:, kept] * np.sqrt(values[kept]), spectrum=values)
+    clipped = np.where(positive, values, 0)
+    if blend:
+        spreads = np.einsum("ij,ij->j", vectors, similar @ vectors) + _RIDGE
+        values = clipped = (1 - blend) * clipped + blend * np.average(clipped, weights=spreads)
+    return Projection(vectors[:, clipped > 0] * np.sqrt(clipped[clipped > 0]), spectrum=values)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -72,10 +80,20 @@ class KISSME(MetricLearner):
         AUTO,
         float,
         "Shrinkage",
-        "Pulls the metric towards Euclidean distance: 0 trusts the pairs fully, 1 ignores them. "
-        "Few samples need more.",
+        "Moves both covariances towards a sphere before they are inverted: 0 trusts the pairs fully. "
+        "Few samples or many dimensions need more.",
         low=0,
         high=1,
+    )
+    blend: float | str = option(
+        AUTO,
+        float,
+        "Euclidean share",
+        "Mixes Euclidean distance into the learned one, so that clipped directions still count. "
+        "0 is KISSME alone, 1 is Euclidean distance alone.",
+        low=0,
+        high=1,
+        advanced=True,
     )
     neighbours: int | str = neighbours_option()
     rounds: int | str = rounds_option()
@@ -88,37 +106,29 @@ class KISSME(MetricLearner):
         advanced=True,
     )
 
-    _plain: ClassVar = {"shrinkage": 1.0, "n_components": ALL, "rounds": 1}
+    _plain: ClassVar = {"blend": 1.0, "n_components": ALL}
     _tuning_order: ClassVar = (
-        *("pairs", "scaling", "kernel_width", "n_components", "shrinkage", "normalise"),
-        *("neighbours", "rounds", "n_components", "shrinkage"),
+        *("pairs", "scaling", "kernel_width", "blend", "n_components", "shrinkage", "normalise"),
+        *("neighbours", "pairs", "blend", "shrinkage", "n_components", "rounds"),
     )
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
-        mined = ("pairs", "neighbours")
-        axes = {
+        return {
+            **mining_axes(lesson, self.goal, "all", neighbours=10, rounds=(1, 2, 3)),
             "n_components": size_axis(lesson, settings, 48),
-            "pairs": Axis(
-                ["neighbours", "all"], "all" if self.goal == "verify" else "neighbours", ordered=False
-            ),
             "shrinkage": Axis([0.001, 0.03, 0.1, 0.3, 0.6, 0.85], 0.1),
-            "neighbours": Axis(NEIGHBOUR_COUNTS, 5, needs=mined),
-            "rounds": Axis([1, 2, 3], 1, needs=mined),
+            "blend": Axis([0.0, 0.1, 0.3, 0.6], 0.1),
             "normalise": Axis(["no", "yes"], "no"),
         }
-        if lesson.pairs is not None:
-            axes |= {"pairs": fixed("all"), "neighbours": fixed(5), "rounds": fixed(1)}
-        return axes
 
     def _learn(self, lesson: Lesson, settings: Settings) -> Projection:
-        size, shrinkage = dimensions(settings, lesson.space(settings).rank), settings["shrinkage"]
-        if shrinkage == 1:
+        size = dimensions(settings, lesson.space(settings).rank)
+        if settings["blend"] == 1:
             projection = Projection(np.eye(size))
         else:
-            rounds = settings["rounds"] if settings["pairs"] == "neighbours" and lesson.pairs is None else 1
-            projection = clipped_factor(
-                kiss_matrix(*self._covariances(lesson, settings, size, rounds), shrinkage)
-            )
+            similar, dissimilar = self._covariances(lesson, settings, size, mining_rounds(lesson, settings))
+            matrix = kiss_matrix(similar, dissimilar, settings["shrinkage"])
+            projection = clipped_factor(matrix, similar, settings["blend"])
         return replace(projection, normalise=settings["normalise"] == "yes")
 
     def _covariances(
@@ -135,5 +145,7 @@ class KISSME(MetricLearner):
             return pair_covariances(Z, first_pairs(lesson, settings))
 
         key = ("covariances", space_key(settings), settings["pairs"], settings["neighbours"], size)
-        earlier = (rounds, settings["shrinkage"], settings["normalise"]) if rounds > 1 else ()
+        earlier = (
+            (rounds, settings["shrinkage"], settings["blend"], settings["normalise"]) if rounds > 1 else ()
+        )
         return lesson.remember(key + earlier, compute)

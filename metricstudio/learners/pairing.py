@@ -1,5 +1,6 @@
 """The pairs that a learner trains on, and the covariances of their differences."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from metricstudio.evaluation.pairs import sample_pairs
 from metricstudio.evaluation.split import Pairs
 from metricstudio.learners.lesson import Lesson
 from metricstudio.learners.space import Settings, space_key
+from metricstudio.learners.tuning import Axis, fixed
 from metricstudio.search.mining import class_neighbours
 
-NEIGHBOUR_COUNTS = (2, 3, 5, 10, 20)
+_NEIGHBOUR_COUNTS = (2, 5, 10)
 
 _MOST_ANCHORS = 20_000
 _MINING_DIMENSIONS = 48  # of the first search, which has no learned metric yet
-_RANDOM_PAIRS_A_ROW = 10
+_RANDOM_PAIRS_A_ROW = 20
 
 
 def neighbours_option() -> Any:
@@ -42,6 +44,24 @@ def rounds_option() -> Any:
         high=10,
         advanced=True,
     )
+
+
+def mining_axes(
+    lesson: Lesson, goal: str, others: str, neighbours: int, rounds: Sequence[int]
+) -> dict[str, Axis]:
+    """For the options pairs, neighbours and rounds. `others` names the method's alternative to neighbour pairs."""
+    if lesson.pairs is not None:
+        return {"pairs": fixed(others), "neighbours": fixed(neighbours), "rounds": fixed(1)}
+    mined = ("pairs", "neighbours")
+    return {
+        "pairs": Axis(["neighbours", others], others if goal == "verify" else "neighbours", ordered=False),
+        "neighbours": Axis(_NEIGHBOUR_COUNTS, neighbours, needs=mined),
+        "rounds": Axis(rounds, 1, needs=mined),
+    }
+
+
+def mining_rounds(lesson: Lesson, settings: Settings) -> int:
+    return settings["rounds"] if settings["pairs"] == "neighbours" and lesson.pairs is None else 1
 
 
 def _nearest(lesson: Lesson, Z: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -72,9 +92,9 @@ def first_pairs(lesson: Lesson, settings: Settings) -> Pairs:
     if lesson.pairs is not None:
         return lesson.pairs
     if settings["pairs"] != "neighbours":
-        return lesson.remember("random pairs", lambda: random_pairs(lesson, lesson.rng()))
+        return lesson.remember("random pairs", lambda: _random_pairs(lesson))
     count = settings["neighbours"]
-    depth = 5 if count <= 5 else max(count, NEIGHBOUR_COUNTS[-1])  # one search serves several counts
+    depth = max(count, _NEIGHBOUR_COUNTS[-1])  # one search serves every count that tuning tries
     key = space_key(settings)
     nearest = lesson.remember(
         ("nearest", key, depth),
@@ -83,13 +103,13 @@ def first_pairs(lesson: Lesson, settings: Settings) -> Pairs:
     return lesson.remember(("neighbour pairs", key, count), lambda: _as_pairs(*nearest, count))
 
 
-def random_pairs(lesson: Lesson, rng: np.random.Generator) -> Pairs:
+def _random_pairs(lesson: Lesson) -> Pairs:
     """Equally many similar and dissimilar pairs."""
     assert lesson.labels is not None
     sizes = np.bincount(lesson.labels)
     similar = int(sizes @ (sizes - 1)) // 2
     return sample_pairs(
-        lesson.labels, min(similar, _RANDOM_PAIRS_A_ROW * min(sizes.sum(), _MOST_ANCHORS)), rng
+        lesson.labels, min(similar, _RANDOM_PAIRS_A_ROW * min(sizes.sum(), _MOST_ANCHORS)), lesson.rng()
     )
 
 

@@ -68,7 +68,7 @@ class Tuner:
             gains.mean() > evidence * gains.std() * np.sqrt(self.validation.repeats / len(gains)) + 1e-6
         )
 
-    def move(self, changes: Settings, *, force: bool = False) -> bool:
+    def move(self, changes: Settings, *, force: bool = False, label: str = "") -> bool:
         """Try the current settings with `changes`, and go there if they are better."""
         settings = {**self.current, **changes}
         new = self._key(settings) not in self._scores
@@ -79,7 +79,7 @@ class Tuner:
         if kept:
             self.best = settings
         if new or kept:
-            label = ", ".join(f"{name}={format_value(value)}" for name, value in self._key(settings))
+            label = label or ", ".join(f"{name}={format_value(value)}" for name, value in changes.items())
             progress.emit(
                 Candidate(label, float(self.scores(settings).mean()), self.validation.measure, kept)
             )
@@ -104,14 +104,21 @@ class Tuner:
             for value in values:
                 settings = {**self.current, name: value}
                 # A slope too gentle for one step may add up to a clear gain over several.
-                if not self.move(settings) and not self._beats(settings, last, 0):
+                if not self.move({name: value}) and not self._beats(settings, last, 0):
                     break
                 last = settings
             if self.current[name] != before:
                 return True
         return False
 
-    def sweep(self, names: Sequence[str]) -> None:
-        for done, name in enumerate(names):
-            with progress.part(done / len(names), (done + 1) / len(names)):
-                self.explore(name)
+    def sweep(self, order: Sequence[str | Settings]) -> None:
+        """Explore each option that is named, and try each set of values that work only together."""
+        for done, entry in enumerate(order):
+            with progress.part(done / len(order), (done + 1) / len(order)):
+                if isinstance(entry, str):
+                    self.explore(entry)
+                else:
+                    self.move({name: value for name, value in entry.items() if self._offers(name, value)})
+
+    def _offers(self, name: str, value: Any) -> bool:
+        return name in self.axes and value in self.axes[name].values

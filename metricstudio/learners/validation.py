@@ -20,6 +20,8 @@ _SCORED_PAIRS = 4000  # of each kind
 _FEWEST_UNSEEN_CLASSES = 6
 _DEEPEST_NEIGHBOUR = 3
 _SMOOTHING = 0.7
+_REPEATED_QUERIES = 400
+_MOST_REPEATS = 3
 
 
 @dataclass(eq=False)
@@ -153,18 +155,20 @@ def plan_validation(
     parts = 5 if len(units) < 1.5 * _ENOUGH_QUERIES else 3
     if goal != "classify" and lesson.pairs is None:
         parts = min(parts, max(2, len(np.unique(units)) // 2))
-    assigned = assign_folds(strata, parts, rng, units)
     depth = min((k + 1) // 2, _DEEPEST_NEIGHBOUR)
+    repeats = min(math.ceil(_REPEATED_QUERIES / len(units)), _MOST_REPEATS)
     folds = []
-    for part in range(min(parts, math.ceil(_ENOUGH_QUERIES * parts / len(units)))):
-        train = sample.select(assigned != part)
-        if not shared_spaces:
-            train.spaces = Spaces(lesson.spaces.X, train.rows, lesson.spaces.rank, lesson.spaces.seed)
-        folds.append(Fold(train, sample.select(assigned == part, train.spaces), goal, depth))
+    for _ in range(repeats):
+        assigned = assign_folds(strata, parts, rng, units)
+        for part in range(min(parts, math.ceil(_ENOUGH_QUERIES * parts / len(units)))):
+            train = sample.select(assigned != part)
+            if not shared_spaces:
+                train.spaces = Spaces(lesson.spaces.X, train.rows, lesson.spaces.rank, lesson.spaces.seed)
+            folds.append(Fold(train, sample.select(assigned == part, train.spaces), goal, depth))
     measure = {"classify": f"{k}-NN accuracy (smoothed)", "retrieve": "Rank-1 (smoothed)", "verify": "AUC"}[
         goal
     ]
-    return Validation([fold for fold in folds if fold.usable], measure)
+    return Validation([fold for fold in folds if fold.usable], measure, repeats)
 
 
 def _sample_rows(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,222 @@
+"""Learners that descend a loss over pairs: their shared options, early stopping and loss curves."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from metricstudio.core import progress
+from metricstudio.core.linalg import scatter, symmetric_eigen
+from metricstudio.core.options import AUTO, option
+from metricstudio.core.trace import LossPoint
+from metricstudio.evaluation.split import Pairs
+from metricstudio.learners.base import ALL, MetricLearner, size_axis
+from metricstudio.learners.lesson import Lesson
+from metricstudio.learners.optimiser import Batches, Descent, shuffled_batches
+from metricstudio.learners.pairing import (
+    first_pairs,
+    mining_axes,
+    mining_rounds,
+    neighbour_pairs,
+    neighbours_option,
+    rounds_option,
+)
+from metricstudio.learners.space import Projection, Settings
+from metricstudio.learners.tuning import Axis, Tuner
+
+_USUAL_BATCH = 128
+_RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
+_CURVE_POINTS = 32
+_WATCHED_PAIRS = 2000
+
+
+class Objective:
+    """A loss on one lesson's rows, for a matrix W with a column for each output and a threshold b."""
+
+    def __init__(self, lesson: Lesson, settings: Settings) -> None:
+        self.lesson, self.settings = lesson, settings
+
+    def start(self) -> np.ndarray:
+        """The first W, up to scale."""
+        raise NotImplementedError
+
+    def calibrate(self, W: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, float]:
+        """The first W at a scale that suits the loss, and the first b."""
+        raise NotImplementedError
+
+    def loss(self, pairs: Pairs, W: np.ndarray, b: float) -> tuple[float, float]:
+        """The mean loss without weight decay, and the share of pairs that violate their constraint."""
+        raise NotImplementedError
+
+    def gradient(
+        self, pairs: Pairs, decay: float, W: np.ndarray, b: float, batch: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """Of the mean loss of `pairs[batch]` plus decay |W|^2, for W and b."""
+        raise NotImplementedError
+
+    def projection(self, W: np.ndarray) -> Projection:
+        return Projection(W)
+
+
+def _watched(pairs: Pairs) -> Pairs:
+    return pairs.select(np.arange(0, len(pairs), math.ceil(len(pairs) / _WATCHED_PAIRS)))
+
+
+class Training:
+    """One descent of an objective."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective, settings = objective, objective.settings
+        self.pairs = first_pairs(objective.lesson, settings)
+        W, b = objective.calibrate(objective.start().astype(np.float32), _watched(self.pairs))
+        self._decay = settings["weight_decay"] / (float((W**2).sum()) or 1.0)
+        self.descent = Descent(
+            W, b, settings["learning_rate"] * math.sqrt(settings["batch_size"] / _USUAL_BATCH)
+        )
+        self._rng, self._round = objective.lesson.rng(), 1
+        self._batches = self._endless_batches()
+
+    def _endless_batches(self) -> Batches:
+        gradient = partial(self.objective.gradient, self.pairs, self._decay)
+        while True:
+            yield from shuffled_batches(
+                gradient, len(self.pairs), self.objective.settings["batch_size"], self._rng
+            )
+
+    def run_until(self, steps: int) -> None:
+        """Mining rounds take equal shares of the settings' steps."""
+        lesson, settings = self.objective.lesson, self.objective.settings
+        rounds = mining_rounds(lesson, settings)
+        while self.descent.steps < steps:
+            round_end = settings["steps"] * self._round // rounds if rounds > 1 else steps
+            self.descent.run_until(min(steps, round_end), self._batches)
+            if self.descent.steps < steps:
+                embedding = lesson.embed(settings, self.objective.projection(self.descent.weights))
+                self.pairs = neighbour_pairs(lesson, embedding, settings["neighbours"])
+                self._round, self._batches = self._round + 1, self._endless_batches()
+
+    def show(self, stage: str, held: Objective | None = None) -> None:
+        """Run all the steps, and emit the loss curves on the way."""
+        steps, descent = self.objective.settings["steps"], self.descent
+        held_pairs = _watched(first_pairs(held.lesson, held.settings)) if held else self.pairs
+        for step in np.unique(np.linspace(0, steps, _CURVE_POINTS + 1).astype(int)).tolist():
+            self.run_until(step)
+            loss, violated = self.objective.loss(_watched(self.pairs), descent.weights, descent.threshold)
+            held_loss = held.loss(held_pairs, descent.weights, descent.threshold)[0] if held else None
+            progress.emit(LossPoint(stage, step, loss, held_loss, violated))
+            progress.report(step / max(1, steps))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class IterativeLearner(MetricLearner):
+    """A method of this kind adds only its `Objective` and the options that it reads."""
+
+    n_components: int | str = option(
+        AUTO, int, "Dimensions", "How many columns the output has, at most.", choices=(ALL,), low=2, high=4096
+    )
+    pairs: str = option(
+        AUTO,
+        str,
+        "Pairs",
+        "Which pairs to form from labels. neighbours: each sample with those nearest to it, best for k-NN. "
+        "random: drawn from all pairs, best for verification and noisy classes.",
+        choices=("neighbours", "random"),
+    )
+    neighbours: int | str = neighbours_option()
+    rounds: int | str = rounds_option()
+    steps: int | str = option(
+        AUTO,
+        int,
+        "Steps",
+        "How many batches to train on. auto stops early, when the validation score no longer rises. "
+        "0 keeps the untrained start.",
+        low=0,
+        high=100_000_000,
+        advanced=True,
+    )
+    batch_size: int = option(
+        _USUAL_BATCH,
+        int,
+        "Batch size",
+        "Pairs in each step. 1 is plain stochastic gradient descent, and much slower.",
+        low=1,
+        high=65_536,
+        advanced=True,
+    )
+    learning_rate: float | str = option(
+        AUTO,
+        float,
+        "Learning rate",
+        f"How far a batch of {_USUAL_BATCH} pairs moves the projection, as a share of its starting size. "
+        "It does not depend on the data's scale.",
+        low=1e-6,
+        high=1,
+        advanced=True,
+    )
+    weight_decay: float | str = option(
+        AUTO,
+        float,
+        "Weight decay",
+        "The penalty on the projection's squared size, relative to its start. More resists overfitting.",
+        low=0,
+        high=100,
+        advanced=True,
+    )
+
+    def _objective(self, lesson: Lesson, settings: Settings) -> Objective:
+        raise NotImplementedError
+
+    def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
+        # Candidates are compared after a short run, of about four passes over the pairs where that is cheap.
+        examples = 20 * len(lesson.rows) if lesson.pairs is None else len(lesson.pairs)
+        trial = int(np.clip(2 ** round(math.log2(4 * examples / _USUAL_BATCH)), 64, 512))
+        steps = [
+            max(1, int(trial * times * _USUAL_BATCH / self.batch_size)) for times in (0.25, 0.5, 1, 2, 4, 8)
+        ]
+        return {
+            **mining_axes(lesson, self.goal, "random", neighbours=10, rounds=(1, 3)),
+            "n_components": size_axis(lesson, settings, 64),
+            "steps": Axis(list(dict.fromkeys(steps)), steps[2]),
+            "learning_rate": Axis(_RATES, 0.1 if trial <= 128 else 0.03),
+            "weight_decay": Axis([0.003, 0.03, 0.3], 0.03),
+        }
+
+    def _learn(self, lesson: Lesson, settings: Settings) -> Projection:
+        objective, steps = self._objective(lesson, settings), settings["steps"]
+        if steps == 0:
+            return _ordered(objective, objective.start())
+        # A longer run goes on from where a shorter one with the same settings stopped.
+        key = (
+            "training",
+            *{**settings, "steps": steps if mining_rounds(lesson, settings) > 1 else None}.values(),
+        )
+        training = lesson.remember(key, lambda: Training(objective))
+        if training.descent.steps > steps:
+            training = Training(objective)
+        training.run_until(steps)
+        return _ordered(objective, training.descent.weights)
+
+    def _tune(self, tuner: Tuner) -> None:
+        with progress.part(0, 0.9):
+            super()._tune(tuner)
+        fold, settings = tuner.validation.folds[0], tuner.current
+        if fold.held.has_both_kinds:
+            stage = "Validation run" if tuner.best["steps"] else "Validation run (no gain: the start is kept)"
+            with progress.part(0.9, 1):
+                Training(self._objective(fold.train, settings)).show(
+                    stage, self._objective(fold.held, settings)
+                )
+
+    def _learn_kept(self, lesson: Lesson, settings: Settings) -> Projection:
+        if settings["steps"] == 0:
+            return self._learn(lesson, settings)
+        training = Training(self._objective(lesson, settings))
+        training.show("Final fit")
+        return _ordered(training.objective, training.descent.weights)
+
+
+def _ordered(objective: Objective, W: np.ndarray) -> Projection:
+    """The same metric, with the outputs turned onto its eigenvectors."""
+    values, vectors = symmetric_eigen(scatter(W))
+    return replace(objective.projection(W @ vectors), spectrum=np.maximum(values, 0))
