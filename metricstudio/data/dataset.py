@@ -64,6 +64,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what was guessed or mended, a sentence each
     image_shape: tuple[int, ...] | None = None  # where each row of `values` is a picture: (h, w) or (h, w, 3)
     test_rows: int = 0  # how many of the last rows came from a separate test file
+    numbered: bool = False  # `ids` are the numbers that the rows had before bad ones were skipped
 
     def __len__(self) -> int:
         return len(self.labels)

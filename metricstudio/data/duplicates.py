@@ -14,6 +14,11 @@ def find_duplicates(dataset: Dataset) -> np.ndarray:
     """A number for each row, shared by equal rows and by image files with equal bytes."""
     if dataset.values is not None:
         return duplicate_units(dataset.values)
+    return np.unique(np.array(image_digests(dataset)), return_inverse=True)[1]
+
+
+def image_digests(dataset: Dataset) -> list[bytes]:
+    """The SHA-256 of each image file."""
     images = dataset.images or ()
 
     def digests(block: slice) -> list[bytes]:
@@ -22,5 +27,4 @@ def find_duplicates(dataset: Dataset) -> np.ndarray:
         except OSError as error:
             raise InputError(f"{error.filename} can no longer be read: {error.strerror}.") from error
 
-    found = [digest for block in map_blocks(digests, len(images), 256) for digest in block]
-    return np.unique(np.array(found), return_inverse=True)[1]
+    return [digest for block in map_blocks(digests, len(images), 256) for digest in block]

@@ -1,49 +1,213 @@
 """The one entry point for reading data."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from metricstudio.core import progress
 from metricstudio.core.errors import InputError
-from metricstudio.data.dataset import Column, Dataset
-from metricstudio.data.images import SUFFIXES
+from metricstudio.core.options import look_up, options_of
+from metricstudio.data import vocabulary
+from metricstudio.data.cells import Cells
+from metricstudio.data.dataset import UNLABELLED, Column, Dataset, Part, Skipped
+from metricstudio.data.folder import Steps, describe_folder, is_image, keep_readable, list_files
+from metricstudio.data.formats import read_table
+from metricstudio.data.matching import Template, read_like
+from metricstudio.data.options import NONE, SHARED_ROLES, ImportOptions, Role
+from metricstudio.data.pair_lists import attach_pairs
+from metricstudio.data.questions import Question
+from metricstudio.data.roles import assign_roles
+from metricstudio.data.spelling import Coded, align
+from metricstudio.data.table import counted, plain
+from metricstudio.data.tabular import build_dataset
 
 
 def load_dataset(
-    path: str | Path, label: str | int | None = None, *, test: Any = None, pairs: Any = None, **options: Any
+    path: str | Path,
+    label: str | int | None = None,
+    *,
+    test: str | Path | None = None,
+    pairs: str | Path | None = None,
+    like: Sequence[Column] | None = None,
+    **import_options: Any,
 ) -> Dataset:
-    """Read a clean CSV, or a folder with a subfolder for each class."""
-    path = Path(path)
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if path.is_dir():
-        files = sorted(file for file in path.glob("*/*") if file.suffix.lower() in SUFFIXES)
-        classes, labels = np.unique([file.parent.name for file in files], return_inverse=True)
-        ids = np.array([file.relative_to(path).as_posix() for file in files])
-        return Dataset(
-            path.name,
-            labels.astype(np.int32),
-            tuple(classes.tolist()),
-            "folder",
-            images=tuple(files),
-            ids=ids,
-            source=path,
+    """Read a table or a folder of images. The keywords of `ImportOptions` override what is guessed.
+
+    `test` is a second file or folder, whose rows are appended as the test part. `pairs` is a pair list.
+    `like` is the `columns` of earlier data: they are then found by name, and labels are optional.
+    """
+    for name in import_options:
+        look_up(name, options_of(ImportOptions), "import option")
+    options = ImportOptions(label, **import_options)  # type: ignore[arg-type]
+    path = existing(path)
+    test_path, pairs_path = existing(test) if test else None, existing(pairs) if pairs else None
+    needs_label = pairs is None and like is None
+    with progress.part(0, 0.8 if test else 1, f"Reading {path.name}"):
+        dataset, template = _read(path, options, needs_label, None if like is None else Template(like))
+    if test_path:
+        with progress.part(0.8, 1, f"Reading {test_path.name}"):
+            dataset = _append_test(dataset, _read_test(test_path, options, template))
+    if pairs_path:
+        return attach_pairs(dataset, pairs_path, options)
+    if needs_label:
+        check_classes(dataset, options)
+    return dataset
+
+
+def existing(path: str | Path) -> Path:
+    found = Path(path).expanduser()
+    try:
+        if found.is_file() or found.is_dir():
+            return found.resolve() if found.name in ("", "..") else found.absolute()
+        fault = "is not a file or a folder" if found.exists() else "does not exist"
+    except OSError as error:
+        fault = f"cannot be opened: {error.strerror}"
+    raise InputError(f"{path} {fault}.")
+
+
+def check_classes(dataset: Dataset, options: ImportOptions) -> None:
+    """Refuse labels that nothing can be learned from, unless the user asked for none."""
+    if len(dataset.classes) > 1 or (
+        not dataset.classes and NONE in ((options.label or "").lower(), options.labels_from)
+    ):
+        return
+    if dataset.classes:
+        raise InputError(
+            f"{dataset.name} has only one class, {dataset.classes[0]!r} (from {dataset.label_name}). "
+            "At least two are needed."
         )
-    frame = pl.concat([pl.read_csv(file, infer_schema_length=None) for file in (path, test) if file])
-    name = str(label or frame.columns[-1])
-    classes, labels = np.unique(frame[name].cast(pl.String).to_list(), return_inverse=True)
-    frame = frame.drop(name)
-    extra = len(pl.read_csv(test, infer_schema=False)) if test else 0
-    return Dataset(
-        path.name,
-        labels.astype(np.int32),
-        tuple(classes.tolist()),
-        name,
-        frame.cast(pl.Float64).to_numpy(order="c", writable=True),
-        tuple(map(Column, frame.columns)),
-        source=path,
-        test_rows=extra,
-        parts=(np.arange(len(frame)) >= len(frame) - extra).astype(np.int8) if test else None,
+    if dataset.label_name:
+        raise InputError(f"The label column {dataset.label_name} of {dataset.name} is empty.")
+    raise Question(
+        f"The images in {dataset.name} form one class at most. Give each class a subfolder, name the files like "
+        "Name_001.jpg, open a table of paths and labels, or give a pair list.",
+        "labels_from",
+        (NONE,),
     )
+
+
+def idx_files(files: list[Steps]) -> list[Steps]:
+    """The images files of a folder like MNIST's, training first."""
+    named = [steps for steps in files if "imagesidx" in plain(steps[-1]) and len(steps) == 1]
+    if any(map(is_image, files)):
+        return []
+    by_part = {
+        vocabulary.part_named(steps[-1].partition("-images")[0].rpartition("-")[2]): steps for steps in named
+    }
+    if len({steps[-1].removesuffix(".gz") for steps in named}) == 2 and by_part.keys() == {
+        Part.TRAIN,
+        Part.TEST,
+    }:
+        return [by_part[Part.TRAIN], by_part[Part.TEST]]
+    return named if len(named) == 1 else []
+
+
+def _read(
+    path: Path, options: ImportOptions, needs_label: bool, like: Template | None
+) -> tuple[Dataset, Template]:
+    if path.is_dir():
+        return _read_folder(path, options, needs_label, like)
+    with progress.part(0, 0.7):
+        table = read_table(path, options)
+    with progress.part(0.7, 1):
+        if like and like.columns:
+            return read_like(table, like, options), like
+        cells = Cells(table, options)
+        roles = assign_roles(cells, options, needs_label)
+        if roles.question:
+            raise roles.question
+        dataset = build_dataset(cells, roles, options)
+    named = {
+        role: table.names[at]
+        for at, role in roles.assigned.items()
+        if role not in (*SHARED_ROLES, Role.SPLIT)
+    }
+    return dataset, Template(dataset.columns, table.names, named)
+
+
+def _read_folder(
+    path: Path, options: ImportOptions, needs_label: bool, like: Template | None
+) -> tuple[Dataset, Template]:
+    files = list_files(path)
+    if halves := idx_files(files):
+        with progress.part(0, 0.8):
+            dataset, template = _read(path.joinpath(*halves[0]), options, needs_label, like)
+        if len(halves) > 1:
+            dataset = _append_test(dataset, _read_test(path.joinpath(*halves[1]), options, template))
+        return replace(dataset, name=path.name, source=path, test_rows=0), template
+    if like and like.columns:
+        raise InputError(f"{path.name} is a folder of images, but the training data is a table.")
+    dataset, source = describe_folder(path, files, options, like.labels_from if like else None)
+    with progress.part(0, 1, f"Checking the images in {path.name}"):
+        dataset = keep_readable(dataset, [dataset.id_of(row) for row in range(len(dataset))])
+    return dataset, Template((), labels_from=source)
+
+
+def _read_test(path: Path, options: ImportOptions, template: Template) -> Dataset:
+    # Roles follow the training file's names, since the columns may stand in another order.
+    changes: dict[str, Any] = dict.fromkeys(Role) | {Role.LABEL: template.roles.get(Role.LABEL)}
+    if not template.columns:
+        changes |= template.roles
+    test = _read(path, replace(options, **changes) if path.is_file() else options, False, template)[0]
+    if not template.columns and test.images is None:
+        raise InputError(f"{path.name} is a table of features, but the training data is images.")
+    return test
+
+
+def _append_test(train: Dataset, test: Dataset) -> Dataset:
+    if train.classes and (test.labels == UNLABELLED).all():
+        raise InputError(f"{test.name} has no labels ({train.label_name}), so nothing can be tested on it.")
+    labels = align(Coded(test.labels, test.classes), train.classes)
+    notes = [
+        *train.notes,
+        *(f"{test.name}: {note}" for note in (*test.notes, *labels.notes) if note not in train.notes),
+    ]
+    if train.parts is not None:
+        notes.append(f"All of {train.name} is used for training, since there is a separate test set.")
+    if new := len(labels.names) - len(train.classes):
+        notes.append(
+            f"{counted(new, 'label')} of {test.name} {'is' if new == 1 else 'are'} not in {train.name}."
+        )
+    sides = {}
+    for side in ("groups", "cameras"):
+        first, second = getattr(train, side), getattr(test, side)
+        if first is not None and second is None:  # unknown, so each row has its own
+            second = -1 - np.arange(len(test))
+        sides[side] = (
+            None
+            if first is None
+            else np.concatenate([first, np.where(second < 0, second - len(train), second)])
+        )
+    searches = test.parts is not None and set(test.parts.tolist()) == {Part.QUERY, Part.GALLERY}
+    parts = test.parts if test.parts is not None and searches else np.full(len(test), Part.TEST, np.int8)
+    return replace(
+        train,
+        labels=np.concatenate([train.labels, labels.codes]),
+        classes=labels.names,
+        values=None
+        if train.values is None or test.values is None
+        else np.concatenate([train.values, test.values]),
+        columns=test.columns,  # the training categories, then any new ones
+        images=train.images and train.images + (test.images or ()),
+        ids=_joined_ids(train, test),
+        parts=np.concatenate([np.full(len(train), Part.TRAIN, np.int8), parts]),
+        skipped=train.skipped
+        + tuple(Skipped(f"{test.name}, {item.item}", item.reason) for item in test.skipped),
+        notes=tuple(notes),
+        test_rows=len(test),
+        numbered=False,
+        **sides,
+    )
+
+
+def _joined_ids(train: Dataset, test: Dataset) -> np.ndarray:
+    """Test rows keep their own ids, marked where those could be taken for training rows."""
+    text = np.dtypes.StringDType()
+    first, second = (
+        (np.arange(1, len(half) + 1) if half.ids is None else half.ids).astype(text) for half in (train, test)
+    )
+    clash = test.ids is None or not set(second.tolist()).isdisjoint(first.tolist())
+    return np.concatenate([first, np.strings.add("test ", second) if clash else second])

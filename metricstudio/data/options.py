@@ -67,7 +67,20 @@ class ImportOptions:
         False, bool, "Skip bad rows", "Leave out ragged rows and rows with a word in a numeric column."
     )
     labels_from: str = option(
-        AUTO, str, "Image labels", "What names the class of an image.", choices=("folder", "name", NONE)
+        AUTO,
+        str,
+        "Image labels",
+        "What names an image's class: its top folder, its whole folder path, its file name, or nothing.",
+        choices=("folder", "path", "name", NONE),
+    )
+    first_row: int | str = option(
+        AUTO,
+        int,
+        "First row number",
+        "Whether a pair list counts rows from 0 or 1.",
+        low=0,
+        high=1,
+        advanced=True,
     )
     id: str | None = _column("Id", "that names each row")
     group: str | None = _column("Group", "whose rows stay on one side of a split")

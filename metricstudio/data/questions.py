@@ -8,7 +8,7 @@ from metricstudio.core.errors import InputError
 class Question(InputError):
     """The file can be read in several ways. Setting the import option `option` to one of `answers` picks one."""
 
-    def __init__(self, message: str, option: str = "", answers: Sequence[str | bool] = ()) -> None:
+    def __init__(self, message: str, option: str = "", answers: Sequence[str | int] = ()) -> None:
         super().__init__(message)
         self.option = option
         self.answers = tuple(answers)

@@ -1,0 +1,134 @@
+"""A table's columns as numbers or as names, each worked out once and only when asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from metricstudio.core import progress
+from metricstudio.data.numerals import MISSING_NAMES, MISSING_NUMBERS, Numerals
+from metricstudio.data.options import ImportOptions, split_list
+from metricstudio.data.questions import Question
+from metricstudio.data.spelling import Coded, encode_names
+from metricstudio.data.table import Table
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What the guesses need to know of a column."""
+
+    known: int  # cells that are not missing
+    distinct: int
+    commonest: float  # share of the known cells that hold the commonest value
+    numeric: bool
+    whole: bool = False
+    low: float = 0.0
+    high: float = 0.0
+
+
+class Cells:
+    def __init__(self, table: Table, options: ImportOptions) -> None:
+        self.table = table
+        self.missing = frozenset(word.lower() for word in split_list(options.missing))
+        self.decimal = table.decimal if options.decimal == "auto" else options.decimal
+        self._forced = options.decimal != "auto"
+        self.texts = [at for at, column in enumerate(table.columns) if not column.dtype.is_numeric()]
+        self._is_text = set(self.texts)
+        self._read: dict[int, pl.Series | Numerals] = {}
+        self._profiles: dict[int, Profile] = {}
+
+    def is_numeric(self, at: int) -> bool:
+        if at not in self._is_text:
+            return True
+        read = self._examine(at)
+        return at not in self.table.categorical and (isinstance(read, pl.Series) or read.numeric)
+
+    def numbers(self, at: int) -> tuple[pl.Series, dict[int, str]]:
+        """The column's numbers, and by position the cells that hold something else."""
+        read = self._examine(at) if at in self._is_text else self.table.columns[at]
+        if isinstance(read, pl.Series):
+            return read, {}
+        values, strays = read.values(self._mark(at, read))
+        return values, dict(zip(strays.tolist(), self.table.columns[at].gather(strays), strict=True))
+
+    def unit(self, at: int) -> str | None:
+        read = self._read.get(at)
+        return read.unit if isinstance(read, Numerals) else None
+
+    def categories(self, at: int) -> Coded:
+        return encode_names(self.table.columns[at], MISSING_NAMES | self.missing)
+
+    def labels(self, at: int) -> Coded:
+        """Only a blank is missing: NA may be North America."""
+        return encode_names(self.table.columns[at], self.missing | {""})
+
+    def profile(self, at: int) -> Profile:
+        if at not in self._profiles:
+            self._profiles[at] = self._profile(at)
+        return self._profiles[at]
+
+    def is_whole(self, at: int) -> bool:
+        """Cheap for a column of fractions."""
+        column = self.table.columns[at]
+        return (
+            not (column.dtype.is_float() and (np.modf(column.head(50).to_numpy())[0] > 0).any())
+            and self.profile(at).whole
+        )
+
+    def _profile(self, at: int) -> Profile:
+        read = self._examine(at) if at in self._is_text else self.table.columns[at]
+        if not self.is_numeric(at):
+            text = self.table.columns[at].str.strip_chars()
+            counts = text.filter(text != "").unique_counts().to_numpy()
+            return Profile(
+                int(counts.sum()), len(counts), counts.max(initial=0) / max(counts.sum(), 1), False
+            )
+        numbers = (
+            read if isinstance(read, pl.Series) else read.values(read.mark or self.decimal or "point")[0]
+        )
+        values = numbers.to_numpy().astype(np.float64)
+        values, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+        if not len(values):
+            return Profile(0, 0, 0.0, True)
+        whole = bool((values % 1 == 0).all())
+        return Profile(
+            int(counts.sum()), len(values), counts.max() / counts.sum(), True, whole, values[0], values[-1]
+        )
+
+    def _examine(self, at: int) -> pl.Series | Numerals:
+        if at not in self._read:
+            progress.checkpoint()
+            column = self.table.columns[at]
+            plain = column.cast(pl.Float64 if self.decimal == "point" else pl.Int64, strict=False)
+            clean = plain.null_count() == column.null_count()
+            self._read[at] = plain if clean else Numerals.of(column, MISSING_NUMBERS | self.missing)
+        return self._read[at]
+
+    @cached_property
+    def _proven_marks(self) -> set[str]:
+        columns = (self._examine(at) for at in self.texts)
+        return {read.mark for read in columns if isinstance(read, Numerals) and read.numeric and read.mark}
+
+    def _mark(self, at: int, read: Numerals) -> str:
+        """The column's own cells decide, then the rest of the table, then the user."""
+        if mark := (self.decimal if self._forced else read.mark):
+            return mark
+        row = read.first_ambiguous()
+        if row is None:
+            return "point"
+        marks = self._proven_marks | ({self.decimal} if self.decimal else set())
+        if len(marks) == 1:
+            return next(iter(marks))
+        if (
+            not marks
+            and self.table.resolved.get("separator") != "semicolon"
+            and not read.text.str.contains(",").any()
+        ):
+            return "point"
+        raise Question(
+            f"{self.table.name}, row {self.table.rows[row]:,}: {read.text[row]} in column {self.table.names[at]} "
+            "could be thousands or a fraction. Give the decimal mark (--decimal point or comma).",
+            "decimal",
+            ("point", "comma"),
+        )

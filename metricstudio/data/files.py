@@ -1,0 +1,80 @@
+"""From a path to bytes, and from bytes to UTF-8."""
+
+import bz2
+import gzip
+import lzma
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+from polars.exceptions import PanicException
+
+from metricstudio.core import progress
+from metricstudio.core.errors import InputError
+from metricstudio.data.limits import check_memory
+
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_PIECE = 1 << 25
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into a refusal."""
+    try:
+        yield
+    except InputError:
+        raise
+    except MemoryError:
+        raise InputError(f"{name} does not fit in the free memory.") from None
+    except (Exception, PanicException) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
+        raise InputError(
+            f"{name} cannot be read as {kind}: {cause.rstrip('.') or 'it is damaged'}."
+        ) from error
+
+
+def read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked if it is compressed."""
+    with reading(path.name, "a file"), path.open("rb", buffering=0) as file:
+        size = path.stat().st_size
+        check_memory(path.name, 2 * size)
+        start = file.read(8)
+        file.seek(0)
+        unpack = next((unpack for magic, unpack in _UNPACKERS.items() if start.startswith(magic)), None)
+        if unpack is None:
+            return file.readall()
+        pieces = []
+        with unpack(file) as stream:
+            while piece := stream.read(_PIECE):
+                pieces.append(piece)
+                check_memory(f"{path.name}, once unpacked,", 2 * len(pieces) * _PIECE)
+                progress.report(file.tell() / size)
+        return b"".join(pieces)
+
+
+def to_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8 with no byte-order mark, and the encoding it had."""
+    if encoding:
+        with reading(name, f"{encoding} text"):
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+    elif not data.isascii():
+        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        data, encoding = (str(match).encode(), match.encoding) if match else (b"", None)
+        if not match:
+            raise _not_text(name)
+    if data.count(0, 0, 4096) > min(len(data), 4096) / 10:
+        raise _not_text(name)
+    return data, encoding or "utf_8"
+
+
+def _not_text(name: str) -> InputError:
+    return InputError(
+        f"{name} is neither a known kind of data file nor text in UTF-8, UTF-16 or Windows-1252. "
+        "If it is text, give its encoding (--encoding), such as cp1251, shift_jis or utf_16_le."
+    )

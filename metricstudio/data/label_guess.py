@@ -1,0 +1,130 @@
+"""Which column holds the classes? Names count first, then text, then codes at either edge of the table."""
+
+from collections.abc import Sequence
+
+from metricstudio.data import vocabulary
+from metricstudio.data.cells import Cells
+from metricstudio.data.questions import LabelQuestion
+from metricstudio.data.table import frame_of, listed
+
+_MOST_CANDIDATES = 12
+
+
+def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bool) -> tuple[int, str] | None:
+    """The label among the `free` columns and the reason for it. `keys` are the plain names of all columns."""
+    table, available = cells.table, set(free)
+    if table.label in available:
+        return table.label, ""
+
+    def named(words: frozenset[str]) -> list[int]:
+        return [at for at in free if keys[at] in words and _holds_classes(cells, at)]
+
+    sure = [at for at in free if keys[at] in vocabulary.LABEL and _can_be_label(cells, at, keys)]
+    if len(sure := _without_copies(cells, sure)) == 1:
+        return sure[0], "because of its name"
+    likely, people = _without_copies(cells, named(vocabulary.LIKELY_LABEL)), named(vocabulary.GROUP)
+    other = vocabulary.CAMERA | vocabulary.SPLIT | vocabulary.GROUP
+    usable = [at for at in free if keys[at] not in other]
+    texts = [at for at in cells.texts if at in available and keys[at] not in other]
+    texts = [at for at in texts if not cells.is_numeric(at) and _holds_classes(cells, at)]
+    edges = list(dict.fromkeys(usable[-1:] + usable[:1]))
+    codes = [at for at in edges if _holds_codes(cells, at)]
+    if any(
+        cells.profile(at).commonest < 0.9 for at in codes
+    ):  # the corner pixel of a picture is nearly always 0
+        codes = [
+            at for at in codes if cells.profile(at).commonest < 0.9 or _stands_out(cells, at, usable, 0.9)
+        ]
+    distinctive = [at for at in codes if _stands_out(cells, at, usable)]
+    candidates = _without_copies(cells, [*sure, *likely, *people, *texts[::-1], *distinctive])
+
+    if not sure:
+        if len(likely) == 1 and (likely[0] in edges or not set(candidates) & set(edges)):
+            return likely[0], "because of its name"
+        if len(candidates) == 1:
+            return candidates[0], "as the only column that looks like classes"
+        if len(texts) == 1 and texts == edges[:1] and not likely and not people:
+            return texts[0], "as the last column and the only one with text"
+        if not candidates and codes and codes == edges[:1] and required:
+            return codes[0], "as the last column, which holds a few whole numbers"
+    if not candidates and not required:
+        return None
+    inner = usable if len(usable) <= 100 else []
+    rest = [at for at in (*codes, *edges, *inner) if _holds_classes(cells, at)]
+    names = [table.names[at] for at in dict.fromkeys([*candidates, *rest])][:_MOST_CANDIDATES]
+    doubt = f"It could be {listed(names)}." if names else "No column looks like classes."
+    raise LabelQuestion(
+        f"Which column of {table.name} is the label? {doubt} Give its name or number (--label), or 'none'.",
+        names,
+    )
+
+
+def _can_be_label(cells: Cells, at: int, keys: Sequence[str]) -> bool:
+    if keys[at] == "y" and "x" in keys and cells.is_numeric(at):
+        return False  # a coordinate
+    if (
+        keys[at] != "y"
+        and at in cells.texts
+        and cells.table.columns[at].head(50).str.contains(r"^[^.,]+$").all()
+    ):
+        return True
+    return (
+        not cells.is_numeric(at)
+        or cells.is_whole(at)
+        or _holds_classes(cells, at)
+        or not cells.profile(at).known
+    )
+
+
+def _holds_classes(cells: Cells, at: int) -> bool:
+    """Whether values repeat as classes do."""
+    profile = cells.profile(at)
+    if profile.numeric and not profile.whole:
+        return 2 <= profile.distinct <= min(10, profile.known / 5)
+    return 2 <= profile.distinct <= profile.known * (0.5 if profile.numeric else 0.8)
+
+
+def _holds_codes(cells: Cells, at: int) -> bool:
+    """Whole numbers that are few, or that count up from about 0 as class numbers do."""
+    if not cells.is_numeric(at) or not cells.is_whole(at) or not _holds_classes(cells, at):
+        return False
+    profile = cells.profile(at)
+    counting = -1 <= profile.low <= 1 and profile.high - profile.low < 1.5 * profile.distinct
+    return counting or profile.distinct <= min(10, profile.known / 5)
+
+
+def _stands_out(cells: Cells, at: int, usable: list[int], commonest: float | None = None) -> bool:
+    """Whether an edge column is unlike the columns next to it: one pixel is much like the next."""
+    own = cells.profile(at)
+
+    def alike(other: int) -> bool:
+        if not cells.is_numeric(other) or not cells.is_whole(other):
+            return False
+        profile = cells.profile(other)
+        if commonest:
+            return profile.commonest >= commonest - 0.2
+        ratio = profile.distinct / own.distinct
+        return 2 / 3 < ratio < 3 / 2 and abs(profile.commonest - own.commonest) < 0.3
+
+    neighbours = usable[1:4] if at == usable[0] else usable[-4:-1]
+    return 2 * sum(map(alike, neighbours)) < max(len(neighbours), 1)
+
+
+def _without_copies(cells: Cells, columns: list[int]) -> list[int]:
+    """Of columns that name the same classes, such as a code and its name, keep the one with words."""
+    columns = list(dict.fromkeys(columns))
+    if not 1 < len(columns) <= _MOST_CANDIDATES:
+        return columns
+    kept: list[int] = []
+    for at in columns:
+        twin = next((other for other in kept if same_classes(cells, at, other)), None)
+        if twin is None:
+            kept.append(at)
+        elif cells.is_numeric(twin) and not cells.is_numeric(at):
+            kept[kept.index(twin)] = at
+    return kept
+
+
+def same_classes(cells: Cells, one: int, other: int) -> bool:
+    first, second = cells.table.columns[one], cells.table.columns[other]
+    return first.n_unique() == second.n_unique() == frame_of([first, second]).n_unique()

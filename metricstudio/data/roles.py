@@ -1,0 +1,221 @@
+"""Gives each column its role: the user's word first, then a guess from name and content."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metricstudio.core.errors import InputError
+from metricstudio.data import vocabulary
+from metricstudio.data.cells import Cells
+from metricstudio.data.folder import image_base
+from metricstudio.data.images import SUFFIXES
+from metricstudio.data.label_guess import guess_label, same_classes
+from metricstudio.data.options import NONE, SHARED_ROLES, ImportOptions, Role
+from metricstudio.data.questions import LabelQuestion
+from metricstudio.data.table import find_name, listed, plain
+
+_IMAGE_NAME = rf"(?i)(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))})\s*$"
+_DATE = r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](?:\d\d?|\p{L}{3})[-/.]\d{2,4}|\d\d?:\d\d)(?:\b|T)"
+_LEAST_GROUPS = 5
+_LEAST_COUNTED_ROWS = 8  # fewer consecutive numbers may be chance
+_EMBEDDING_WIDTH = 8  # beside this many features, a file name only says which image they describe
+
+_PHRASES = {
+    Role.LABEL: "The label is {names}, {reason}.",
+    Role.ID: "Rows are named by {names}, which is not a feature: {reason}.",
+    Role.GROUP: "Rows with the same {names} stay on one side of a split, {reason}.",
+    Role.CAMERA: "The camera is {names}, {reason}.",
+    Role.SPLIT: "The split comes from {names}: {reason}.",
+    Role.IMAGE: "The samples are the images in {names}: {reason}.",
+    Role.CATEGORY: "Read {names} as categories: {reason}.",
+    Role.IGNORE: "Left out {names}: {reason}.",
+}
+
+
+@dataclass
+class Roles:
+    """Columns that are not listed are numeric features."""
+
+    assigned: dict[int, Role] = field(default_factory=dict)
+    reasons: dict[int, str] = field(default_factory=dict)  # for the guessed ones
+    question: LabelQuestion | None = None
+
+    def column(self, role: Role) -> int | None:
+        return next((at for at, assigned in self.assigned.items() if assigned == role), None)
+
+    def guess(self, at: int, role: Role, reason: str) -> None:
+        self.assigned[at], self.reasons[at] = role, reason
+
+    def features(self, width: int) -> list[int]:
+        return [at for at in range(width) if self.assigned.get(at) in (None, Role.FEATURE, Role.CATEGORY)]
+
+    def notes(self, names: list[str]) -> list[str]:
+        alike: dict[tuple[Role, str], list[str]] = {}
+        for at, reason in sorted(self.reasons.items()):
+            if reason:
+                alike.setdefault((self.assigned[at], reason), []).append(names[at])
+        return [
+            _PHRASES[role].format(names=listed(group), reason=reason)
+            for (role, reason), group in alike.items()
+        ]
+
+
+def assign_roles(
+    cells: Cells, options: ImportOptions, needs_label: bool = True, features: Iterable[int] = ()
+) -> Roles:
+    """An open question about the label is kept in the result, so that a preview can show the rest."""
+    table, roles = cells.table, Roles()
+    keys = list(map(plain, table.names))
+    open_roles = _given_roles(cells, options, roles)
+    roles.assigned |= dict.fromkeys(features, Role.FEATURE)
+
+    def free() -> list[int]:
+        return [at for at in range(len(keys)) if at not in roles.assigned]
+
+    def offer(at: int, role: Role, reason: str) -> None:
+        """A role that one column already has leaves the next such column out."""
+        if role in SHARED_ROLES or (role in open_roles and roles.column(role) is None):
+            roles.guess(at, role, reason)
+        elif getattr(options, role) != NONE or role == Role.IMAGE:
+            roles.guess(at, Role.IGNORE, reason)
+
+    for at in cells.texts:
+        if at not in roles.assigned and at != table.label and keys[at] not in vocabulary.LABEL:
+            if found := _role_by_content(cells, at):
+                offer(at, *found)
+    for at in free():
+        if (
+            at != table.label
+            and (at == 0 or keys[at] in vocabulary.ID)
+            and (reason := _why_id(cells, at, keys[at]))
+        ):
+            offer(at, Role.ID, reason)
+    if Role.LABEL in open_roles:
+        try:
+            if label := guess_label(cells, free(), keys, needs_label):
+                roles.guess(label[0], Role.LABEL, label[1])
+        except LabelQuestion as question:
+            roles.question = question
+    elif table.label is not None and table.label not in roles.assigned and not table.named:
+        roles.guess(table.label, Role.IGNORE, "it holds the file's own labels")
+    for at in free():
+        if keys[at] in vocabulary.ANY_ROLE or vocabulary.ID_ENDING.search(table.names[at]):
+            if found := _role_by_name(cells, at, keys[at], roles.column(Role.LABEL)):
+                offer(at, *found)
+    for at in cells.texts:
+        if at not in roles.assigned and not cells.is_numeric(at):
+            profile = cells.profile(at)
+            if profile.distinct > max(20, profile.known / 2) or profile.distinct == profile.known > 4:
+                offer(
+                    at, Role.ID if profile.distinct == len(table) else Role.IGNORE, "its text hardly repeats"
+                )
+            if at not in roles.assigned:
+                roles.guess(at, Role.CATEGORY, "" if at in table.categorical else "the values are text")
+        elif roles.assigned.get(at) == Role.FEATURE and not cells.is_numeric(at):
+            roles.assigned[at] = Role.CATEGORY
+    for at in free():
+        if table.columns[at].null_count() == len(table):
+            roles.guess(at, Role.IGNORE, "there are no values")
+    if roles.column(Role.IMAGE) is not None:
+        for at in roles.features(len(keys)):
+            roles.guess(at, Role.IGNORE, "the features come from the images")
+    return roles
+
+
+def _given_roles(cells: Cells, options: ImportOptions, roles: Roles) -> set[Role]:
+    """Enter the user's choices, and return the roles that are left to guess."""
+    table = cells.table
+    for role in Role:
+        for name in options.columns_with(role):
+            if name.lower() == NONE and role not in SHARED_ROLES and find_name(table.names, name) is None:
+                continue
+            at = table.column(name)
+            if roles.assigned.setdefault(at, role) != role:
+                raise InputError(
+                    f"Column {table.names[at]} cannot have two roles, {roles.assigned[at]} and {role}."
+                )
+    return {role for role in Role if not getattr(options, role)}
+
+
+def _role_by_content(cells: Cells, at: int) -> tuple[Role, str] | None:
+    table = cells.table
+    head = table.columns[at].drop_nulls().head(100)
+    if head.is_empty() or not head.str.contains(r"[^0-9.,eE+\- ]|[0-9][.\-][0-9]+[.\-][0-9]").any():
+        return None
+    if head.str.contains(_IMAGE_NAME).sum() >= 0.9 * len(head):
+        if len(table.names) <= 3 or (
+            len(table.names) <= _EMBEDDING_WIDTH + 1 and image_base(table.path, list(head))
+        ):
+            return Role.IMAGE, "it holds their paths"
+        return Role.ID, "it holds file names"
+    if head.str.contains(_DATE).all():
+        return Role.IGNORE, "dates and times are not features"
+    if vocabulary.part_named(head[0]) is not None and cells.profile(at).distinct <= 10:
+        parts = {vocabulary.part_named(name) for name in cells.categories(at).names}
+        if None not in parts and len(parts) > 1:
+            return Role.SPLIT, "its values name the parts"
+    return None
+
+
+def _why_id(cells: Cells, at: int, key: str) -> str | None:
+    table = cells.table
+    if key in vocabulary.LABEL or table.image_shape or (cells.is_numeric(at) and not cells.is_whole(at)):
+        return None
+    profile = cells.profile(at)
+    if profile.distinct < 0.9 * len(table) or len(table) < 2:
+        return None
+    if (
+        key in vocabulary.ID
+        or vocabulary.ID_ENDING.search(table.names[at])
+        or (table.named and key in ("column1", ""))
+    ):
+        return "its name and values are those of ids"
+    if profile.numeric and profile.distinct == len(table) >= _LEAST_COUNTED_ROWS:
+        rising = (np.diff(cells.numbers(at)[0].to_numpy().astype(np.float64)) > 0).all()
+        if profile.high - profile.low < len(table) * (2 if rising else 1):
+            return "it numbers the rows"
+    return None
+
+
+def _role_by_name(cells: Cells, at: int, key: str, label: int | None) -> tuple[Role, str] | None:
+    if cells.is_numeric(at) and not cells.is_whole(at):
+        return None
+    profile = cells.profile(at)
+    if label is not None and profile.distinct > 1 and same_classes(cells, at, label):
+        return Role.IGNORE, "it is a copy of the label"
+    if key in vocabulary.CAMERA:
+        return Role.CAMERA, "because of its name"
+    if key in ("istrain", "istraining", "istest") and profile.distinct == 2:
+        return Role.SPLIT, "its name says so"
+    if key in ("split", "fold", "kfold", "partition"):
+        return Role.IGNORE, "it seems to describe a split, but does not say train and test"
+    if key in vocabulary.GROUP and _LEAST_GROUPS <= profile.distinct < profile.known:
+        return Role.GROUP, "because of its name"
+    if key in ("id", "index", "unnamed0") or vocabulary.ID_ENDING.search(cells.table.names[at]):
+        return Role.ID if profile.distinct == len(cells.table) else Role.IGNORE, "its name is that of an id"
+    return None
+
+
+def suspect_columns(values: np.ndarray, labels: np.ndarray) -> dict[int, str]:
+    """Features that give the answer away: row numbers anywhere in the table, and copies of the label."""
+    count, width = values.shape
+    found = {}
+    if count >= _LEAST_COUNTED_ROWS:
+        for at in np.flatnonzero((values[1] == values[0] + 1) & (values[-1] == values[0] + (count - 1))):
+            if (values[1:, at] == values[:-1, at] + 1).all():
+                found[int(at)] = "it numbers the rows"
+    rows = np.flatnonzero(labels >= 0) if labels.min() < 0 else np.arange(count)
+    probes = rows[np.linspace(0, len(rows) - 1, min(len(rows), 48)).astype(int)]
+    example = np.zeros(labels.max() + 2, dtype=np.int64)  # a row of each class
+    example[labels] = np.arange(count)
+    classes = len(example) - 1
+    # With few rows to a class, some column of a wide table follows the label by chance.
+    if classes > 1 and len(rows) - classes >= 10 + np.log2(width):
+        follows = (values[probes] == values[example[labels[probes]]]).all(axis=0)
+        for at in np.flatnonzero(follows & (values[example[0]] != values[example[1]])):
+            of_class = values[example[:-1], at]
+            if len(np.unique(of_class)) == classes and (values[rows, at] == of_class[labels[rows]]).all():
+                found[int(at)] = "it is a copy of the label"
+    return found

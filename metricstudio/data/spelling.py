@@ -1,0 +1,112 @@
+"""Turns a column of names into codes, minding how people spell them."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+import polars as pl
+
+from metricstudio.data.table import listed
+
+_DIGITS = re.compile(r"([0-9]{1,30})")
+_DECIMAL = re.compile(r"[+-]?[0-9]{1,15}[.,][0-9]*(?:[eE][+-][0-9]{1,2})?")
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    codes: np.ndarray  # (n,) int32 positions in `names`, or -1 where missing
+    names: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+
+def natural(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts s2 before s10."""
+    return [
+        int(piece) if odd % 2 else piece for odd, piece in enumerate(_DIGITS.split(text.casefold()))
+    ], text
+
+
+def name_number(name: str) -> int:
+    """A number of 0 or more that stands for this name in every file."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=7).digest())
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Whole numbers are written without ".0", and NaN is missing."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
+
+
+def encode_names(column: pl.Series, missing: frozenset[str] = frozenset({""}), mend: bool = True) -> Coded:
+    """Trim the names and number them in natural order. With `mend`, a rare spelling joins the common one."""
+    text = as_text(column).fill_null("")
+    written = text.unique()
+    positions = text.cast(pl.Enum(written)).to_physical().to_numpy()
+    names = [unicodedata.normalize("NFC", name.translate(_INVISIBLE)).strip() for name in written]
+    if mend:
+        names = _whole_numbers(names)
+    sizes: Counter[str] = Counter()
+    for name, size in zip(names, np.bincount(positions, minlength=len(names)).tolist(), strict=True):
+        if name.lower() not in missing:
+            sizes[name] += size
+    joins, notes = _rare_spellings(sizes) if mend else ({}, [])
+    order = {name: code for code, name in enumerate(sorted(sizes.keys() - joins.keys(), key=natural))}
+    codes = np.array([order.get(joins.get(name, name), -1) for name in names], dtype=np.int32)
+    return Coded(codes[positions], tuple(order), tuple(notes))
+
+
+def align(coded: Coded, known: Sequence[str]) -> Coded:
+    """Number the names as `known` does, with new ones after them. A file may spell a name its own way."""
+    order = {name: code for code, name in enumerate(known)}
+    unused = _by_folded(sorted(order.keys() - set(coded.names)))
+    codes, joined = [], []
+    for name in coded.names:
+        alike = unused.get(_folded(name), [])
+        if name not in order and len(alike) == 1 and len(name) > 1:
+            joined.append(f"{name!r} as {alike[0]!r}")
+            name = alike.pop()
+        codes.append(order.setdefault(name, len(order)))
+    notes = (f"Read {listed(joined)}.",) if joined else ()
+    return Coded(np.array([*codes, -1], dtype=np.int32)[coded.codes], tuple(order), coded.notes + notes)
+
+
+def _whole_numbers(names: list[str]) -> list[str]:
+    """1.0 and 1.000e+00 are how programs write class 1, unless there is also a class 1.5."""
+    values = {name: float(name.replace(",", ".")) for name in names if _DECIMAL.fullmatch(name)}
+    if not all(value.is_integer() for value in values.values()):
+        return names
+    return [str(int(values[name])) if name in values else name for name in names]
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
+def _by_folded(names: Sequence[str]) -> dict[str, list[str]]:
+    families = defaultdict(list)
+    for name in names:
+        families[_folded(name)].append(name)
+    return families
+
+
+def _rare_spellings(sizes: Counter[str]) -> tuple[dict[str, str], list[str]]:
+    """A spelling is a slip if it is rare both beside its twin and beside a typical class."""
+    families = _by_folded(sorted(sizes, key=lambda name: (-sizes[name], name))).values()
+    twins = {name: family[0] for family in families for name in family[1:]}
+    if not twins:
+        return {}, []
+    typical = median(sizes[family[0]] for family in families)
+    joins = {name: twin for name, twin in twins.items() if 4 * sizes[name] <= min(sizes[twin], typical)}
+    if any(len(name) == 1 for name in twins.keys() - joins.keys()):  # an alphabet in both cases
+        joins = {name: twin for name, twin in joins.items() if len(name) > 1}
+    joined = [f"{name!r} ({sizes[name]:,}) as {twin!r}" for name, twin in joins.items()]
+    apart = [f"{name!r} from {twin!r}" for name, twin in twins.items() if name not in joins]
+    notes = [f"Read the rare spelling {listed(joined)}."] * bool(joined)
+    return joins, notes + [f"Kept apart {listed(apart)}, since neither spelling is rare."] * bool(apart)

@@ -1,0 +1,58 @@
+"""Names that say what a column or a folder is for. They are compared in their `plain` form."""
+
+import re
+
+from metricstudio.data.dataset import Part
+from metricstudio.data.table import plain
+
+
+def _words(text: str, endings: tuple[str, ...] = ("",)) -> frozenset[str]:
+    return frozenset(word + ending for word in text.split() for ending in endings)
+
+
+_ENDINGS = ("", "s", "id", "name", "no", "code")
+
+LABEL = _words("label class target classlabel", _ENDINGS) | _words(
+    "classes y gnd groundtruth klasse classe clase"
+)
+LIKELY_LABEL = _words(
+    "species category cultivar variety type kind digit letter character diagnosis outcome quality activity "
+    "genre identity breed result response survived",
+    _ENDINGS,
+)
+GROUP = _words("group subject patient person speaker participant writer user session track", _ENDINGS) | {
+    "pid"
+}
+CAMERA = _words("camera cam", _ENDINGS)
+SPLIT = _words("split set subset partition fold kfold usage istrain istest istraining")
+ID = _words(
+    "id ids index idx row rowid rownames rownumber rownum no nr number unnamed0 key uuid name sample sampleid "
+    "samplename samplecodenumber file filename serial record instance obs indexlevel0"
+)
+ANY_ROLE = LABEL | LIKELY_LABEL | GROUP | CAMERA | SPLIT | ID
+
+ID_ENDING = re.compile(r"(?:[\W_][iI][dD]|[a-z]I[dD])$")
+
+VALIDATION = -1
+_PARTS = {
+    **dict.fromkeys(_words("train training", ("", "set", "data", "images")), Part.TRAIN),
+    **dict.fromkeys(_words("test testing t10k", ("", "set", "data", "images")), Part.TEST),
+    **dict.fromkeys(_words("query queries probe"), Part.QUERY),
+    **dict.fromkeys(_words("gallery"), Part.GALLERY),
+    **dict.fromkeys(_words("val valid validation dev"), VALIDATION),
+}
+
+
+def part_named(name: str) -> int | None:
+    """The Part, or VALIDATION, that "train", "Test set" or "bounding_box_test" stands for."""
+    return _PARTS.get(plain(name), _PARTS.get(name.lower().rpartition("_")[2]))
+
+
+def settle_parts(found: list[int]) -> tuple[list[int], list[str]]:
+    """Validation rows test only if nothing else does; beside queries, test rows are the gallery."""
+    meaning: dict[int, int] = {VALIDATION: Part.TRAIN if {Part.TEST, Part.QUERY} & set(found) else Part.TEST}
+    if Part.QUERY in found and Part.GALLERY not in found:
+        meaning[Part.TEST] = Part.GALLERY
+    use = "training" if meaning[VALIDATION] == Part.TRAIN else "test"
+    notes = [f"The validation samples count as {use} samples."] if VALIDATION in found else []
+    return [meaning.get(part, part) for part in found], notes
