@@ -9,17 +9,27 @@ from typing import Any
 _HOMES = {
     "Cosine": "learners.baselines",
     "Dataset": "data.dataset",
+    "Embedding": "experiment.embedding",
     "Euclidean": "learners.baselines",
     "ExactIndex": "search.exact",
+    "FeatureSettings": "features.settings",
     "HashIndex": "search.hashed",
     "InputError": "core.errors",
     "InverseCovariance": "learners.baselines",
     "KISSME": "learners.kissme",
+    "Model": "experiment.model",
     "PCAWhitening": "learners.baselines",
     "QCSML": "learners.qcsml",
     "Result": "experiment.result",
     "compare": "experiment.api",
+    "export_arrays": "storage.model_file",
     "load_dataset": "data.load",
+    "load_model": "storage.model_file",
+    "load_project": "storage.project",
+    "locate_data": "storage.project",
+    "save_model": "storage.model_file",
+    "save_project": "storage.project",
+    "train_model": "experiment.model",
 }
 
 __all__ = list(_HOMES)

@@ -1,29 +1,28 @@
 """The commands that look at data and compare methods on it."""
 
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from metricstudio.cli import printing
+from metricstudio.cli.arguments import AsJson, Data, PairFile, Test, feature_flags, reading_flags
 from metricstudio.cli.flags import flags_for
+from metricstudio.cli.outputs import Outputs
 from metricstudio.core.errors import InputError
+from metricstudio.core.options import options_of
 from metricstudio.data.options import ImportOptions
+from metricstudio.data.source import Source
 from metricstudio.experiment.spec import DEFAULT_METHODS, Experiment, MethodSpec, Protocol
 from metricstudio.features.settings import FeatureSettings
 
 if TYPE_CHECKING:
-    from metricstudio.data.dataset import Dataset
+    from metricstudio.storage.project import Project
 
-Data = Annotated[Path, typer.Argument(help="A table, an array file or an image folder.", metavar="DATA")]
-Test = Annotated[
-    Path | None, typer.Option(help="Separate test data, matched by column name.", metavar="DATA")
+DataOrProject = Annotated[
+    Path, typer.Argument(help="A table, an array file, an image folder or a saved project.", metavar="DATA")
 ]
-PairFile = Annotated[
-    Path | None, typer.Option("--pairs", help="A list of same and different pairs.", metavar="FILE")
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON, with rates as fractions.")]
 Methods = Annotated[
     list[str] | None,
     typer.Option(
@@ -33,29 +32,31 @@ Methods = Annotated[
         help="A method such as kissme:hash=eigen,bits=64; repeat to compare several. See `metricstudio methods`.",
     ),
 ]
-
-reading_flags = flags_for("reading", ImportOptions, "Reading the data")
-protocol_flags = flags_for("protocol", Protocol, "Evaluation")
-feature_flags = flags_for("features", FeatureSettings, "Images", {"name": "features"})
-
-
-def load(
-    data: Path, reading: ImportOptions, test: Path | None = None, pairs: Path | None = None
-) -> "Dataset":
-    from metricstudio.data.load import load_dataset
-
-    with printing.progress_line():
-        return load_dataset(data, test=test, pairs=pairs, **asdict(reading))
+Save = Annotated[Path | None, typer.Option(help="Write a project file (.msproj).", metavar="PROJECT")]
+Report = Annotated[Path | None, typer.Option(help="Write a report as one HTML file.", metavar="FILE.html")]
+TableFile = Annotated[Path | None, typer.Option(help="Write the table as .csv, .md or .tex.", metavar="FILE")]
+EveryFigure = Annotated[bool, typer.Option("--all", help="Show every figure and setting.")]
 
 
 @reading_flags
 def inspect(
-    data: Data, reading: ImportOptions, test: Test = None, pairs: PairFile = None, as_json: AsJson = False
+    data: DataOrProject,
+    reading: ImportOptions,
+    test: Test = None,
+    pairs: PairFile = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Show how a file or folder is understood."""
+    """Show how a file or folder is understood, or the results that a project holds."""
     from metricstudio.data.summary import summarise
+    from metricstudio.storage.archive import is_archive
 
-    summary = summarise(load(data, reading, test, pairs))
+    if is_archive(data):
+        from metricstudio.storage.project import load_project
+
+        Outputs(as_json=as_json).deliver(load_project(data, with_data=False))
+        return
+    with printing.progress_line():
+        summary = summarise(Source(data, reading, test, pairs).load())
     if as_json:
         printing.print_json(summary.to_dict())
     else:
@@ -64,38 +65,121 @@ def inspect(
 
 @reading_flags
 @feature_flags
-@protocol_flags
+@flags_for("protocol", Protocol, "Evaluation")
 def compare(
-    data: Data,
+    data: DataOrProject,
     reading: ImportOptions,
     protocol: Protocol,
     features: FeatureSettings,
     method: Methods = None,
     test: Test = None,
     pairs: PairFile = None,
-    every_figure: Annotated[bool, typer.Option("--all", help="Show every figure and setting.")] = False,
+    moved: Annotated[
+        Path | None, typer.Option("--data", help="With a project: where its data is now.", metavar="DATA")
+    ] = None,
+    save: Save = None,
+    report: Report = None,
+    table: TableFile = None,
+    every_figure: EveryFigure = False,
     as_json: AsJson = False,
 ) -> None:
-    """Train methods on the same splits and compare them. By default: Euclidean, QCSML, KISSME, hashed KISSME."""
-    if test and (protocol.folds or protocol.train_size):
-        raise InputError("--test gives the split, so it cannot go with --folds or --train-size.")
-    specs = tuple(map(MethodSpec.parse, method)) if method else DEFAULT_METHODS
-    dataset = load(data, reading, test, pairs)
-    from metricstudio.experiment.engine import run_experiment
+    """Train methods on the same splits and compare them, or replay a project.
 
-    with printing.progress_line():
-        result = run_experiment(dataset, Experiment(specs, protocol, features))
-    if all(run.failure for run in result.runs):
-        raise InputError(f"{result.runs[0].method.title} failed. {result.runs[0].failure}")
-    if as_json:
-        printing.print_failures(result)
-        printing.print_json(result.to_dict())
+    With no --method: Euclidean, QCSML, KISSME and hashed KISSME.
+    """
+    from metricstudio.experiment.sweep import expand
+    from metricstudio.storage.archive import is_archive
+
+    source, outputs = Source(data, reading, test, pairs), Outputs(save, report, table, every_figure, as_json)
+    specs = tuple(spec for text in method or () for spec in expand(text))
+    if not is_archive(data):
+        if moved:
+            raise InputError("--data says where a project's data has moved; DATA is not a project.")
+        _run(source, Experiment(specs or DEFAULT_METHODS, protocol, features), outputs)
+    elif (source, protocol, features) != (Source(data), Protocol(), FeatureSettings()):
+        raise InputError(
+            "A project is replayed with its own data, splits and features. Only --method can be added."
+        )
     else:
-        printing.print_result(result, every_figure)
+        _replay(data, moved, specs, outputs)
+
+
+@reading_flags
+@feature_flags
+@flags_for("protocol", Protocol, "Evaluation", without=("k",))
+def sweep(
+    data: Data,
+    reading: ImportOptions,
+    protocol: Protocol,
+    features: FeatureSettings,
+    method: Methods = None,
+    k: Annotated[str, typer.Option("--k", metavar="N[/N...]", help="How many neighbours vote.")] = "1",
+    test: Test = None,
+    pairs: PairFile = None,
+    save: Save = None,
+    report: Report = None,
+    table: TableFile = None,
+    every_figure: EveryFigure = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compare every combination of values, as in --method kissme:bits=16/32/64,rerank=true/false."""
+    from metricstudio.experiment.sweep import expand, varied
+
+    if not method:
+        raise InputError("Say what to vary, as in --method kissme:bits=16/32/64.")
+    specs = [spec for text in method for spec in expand(text)]
+    votes = [options_of(Protocol)["k"].parse(value) for value in k.split("/")]
+    if len(votes) > 1:
+        specs = [varied(spec, {"k": count}) for spec in specs for count in votes]
+    experiment = Experiment(tuple(specs), replace(protocol, k=int(votes[0] or 1)), features)
+    _run(
+        Source(data, reading, test, pairs),
+        experiment,
+        Outputs(save, report, table, every_figure, as_json, True),
+    )
 
 
 def methods(
     name: Annotated[str | None, typer.Argument(help="A method whose options to list.")] = None,
 ) -> None:
     """List the methods, or one method's options."""
-    printing.print_options(name.lower()) if name else printing.print_methods()
+    if name:
+        printing.print_options(name.lower())
+    else:
+        printing.print_methods()
+
+
+def _run(source: Source, experiment: Experiment, outputs: Outputs) -> None:
+    if source.test and (experiment.protocol.folds or experiment.protocol.train_size):
+        raise InputError("--test gives the split, so it cannot go with --folds or --train-size.")
+    outputs.check(source)
+    with printing.progress_line():
+        dataset = source.load()
+    from metricstudio.experiment.engine import run_experiment
+    from metricstudio.storage.project import Project
+
+    with outputs.keeping_finished_runs():
+        result = run_experiment(dataset, experiment)
+    outputs.deliver(Project((result,)))
+
+
+def _replay(path: Path, moved: Path | None, added: tuple[MethodSpec, ...], outputs: Outputs) -> None:
+    """Train the project's methods again on its stored splits. With `added`, train only those and keep the rest."""
+    from metricstudio.experiment.engine import run_experiment
+    from metricstudio.storage.project import load_project, locate_data
+
+    with printing.progress_line():
+        project: Project = load_project(path, with_data=False)
+        try:
+            project = locate_data(project, moved)
+        except InputError as error:
+            raise InputError(f"{error} Use --data to say where the project's data is.") from error
+    stored = project.result
+    outputs.check(stored.dataset.source)
+    methods = tuple(dict.fromkeys([*stored.experiment.methods, *(run.method for run in stored.runs), *added]))
+    kept = tuple(run for run in stored.runs if added or run.method.transformer is not None)
+    with outputs.keeping_finished_runs():
+        result = run_experiment(
+            stored.dataset, replace(stored.experiment, methods=methods), None, replace(stored, runs=kept)
+        )
+    outputs.deliver(replace(project, results=(*project.results[:-1], result)))

@@ -13,10 +13,16 @@ Command = Callable[..., None]
 
 
 def flags_for(
-    parameter: str, owner: type, panel: str, renamed: dict[str, str] | None = None
+    parameter: str,
+    owner: type,
+    panel: str,
+    renamed: dict[str, str] | None = None,
+    without: tuple[str, ...] = (),
 ) -> Callable[[Command], Command]:
     """Give a command one flag for each option of the dataclass `owner`, and pass it the instance as `parameter`."""
-    declared = {f"{parameter}_{name}": option for name, option in options_of(owner).items()}
+    declared = {
+        f"{parameter}_{name}": option for name, option in options_of(owner).items() if name not in without
+    }
 
     def decorate(command: Command) -> Command:
         @wraps(command)

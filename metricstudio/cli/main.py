@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from metricstudio.cli import experiments
+from metricstudio.cli import experiments, models
 from metricstudio.core.errors import InputError
 from metricstudio.core.options import look_up
 
@@ -36,7 +36,7 @@ def about(
 
 @app.command("open")
 def open_window(
-    data: Annotated[Path | None, typer.Argument(help="A table or an image folder.")] = None,
+    data: Annotated[Path | None, typer.Argument(help="A table, an image folder or a project.")] = None,
 ) -> None:
     """Open the window. The word "open" may be left out."""
     if data is not None and not data.exists():
@@ -48,6 +48,10 @@ def open_window(
 
 app.command()(experiments.inspect)
 app.command()(experiments.compare)
+app.command()(experiments.sweep)
+app.command()(models.train)
+app.command()(models.query)
+app.command()(models.export)
 app.command()(experiments.methods)
 
 

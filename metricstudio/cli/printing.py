@@ -12,7 +12,7 @@ from rich.table import Table
 from metricstudio.core import progress
 from metricstudio.core.options import format_value
 from metricstudio.experiment.registry import METHODS
-from metricstudio.experiment.spec import index_options, learner_options
+from metricstudio.experiment.spec import learner_options, search_options
 
 if TYPE_CHECKING:
     from metricstudio.data.summary import Summary
@@ -34,7 +34,7 @@ def progress_line() -> Iterator[None]:
     """A bar that clears itself on a terminal; elsewhere, a line a stage once the job has run for a second."""
     console = _console(stderr=True)
     if not console.is_terminal:
-        said = set()
+        said = {""}
 
         def say(event: object) -> None:
             if (
@@ -121,12 +121,14 @@ def print_failures(result: "Result") -> None:
             print(f"{run.method.title} failed. {run.failure}", file=sys.stderr)
 
 
-def print_result(result: "Result", every_figure: bool) -> None:
-    from metricstudio.experiment.export import chosen_settings, result_table
+def print_result(result: "Result", every_figure: bool, remarks: Iterable[str] = ()) -> None:
+    from metricstudio.experiment.export import chosen_settings
+    from metricstudio.experiment.figures import FIGURES
+    from metricstudio.experiment.tables import result_table
 
     dataset = result.dataset
     print(f"{dataset.name}: {result.protocol}\n")
-    headings, *rows = result_table(result, every_figure)
+    headings, *rows = result_table(result.runs, list(FIGURES) if every_figure else None)
     if every_figure:  # too many figures for one line, so each gets a row
         headings, *rows = map(list, zip(headings, *rows, strict=True))
     print_table(headings, rows, numbers=True)
@@ -137,7 +139,7 @@ def print_result(result: "Result", every_figure: bool) -> None:
         ]
     if dataset.skipped:
         lines.append(f"Skipped: {_some(skipped.item for skipped in dataset.skipped)}.")
-    print("", *lines, *result.notes, *dataset.notes, sep="\n")
+    print("", *lines, *remarks, *result.notes, *dataset.notes, sep="\n")
     print_failures(result)
 
 
@@ -149,7 +151,7 @@ def print_methods() -> None:
 
 
 def print_options(name: str) -> None:
-    options = learner_options(name) | index_options()
+    options = learner_options(name) | search_options()
     rows = (
         [key, format_value(option.default), option.allowed, option.help] for key, option in options.items()
     )

@@ -99,7 +99,8 @@ def part(start: float, end: float, text: str | None = None) -> Iterator[None]:
     outer = _scope.get()
     start, width = outer.start + start * outer.width, (end - start) * outer.width
     with _entered(replace(outer, start=start, width=width, text=text or outer.text)):
-        report(0.0)
+        if text:
+            report(0.0)
         yield
 
 

@@ -7,10 +7,12 @@ from metricstudio.core.errors import InputError
 from metricstudio.core.options import AUTO, options_of
 from metricstudio.core.progress import Monitor
 from metricstudio.data.dataset import Dataset
+from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.engine import run_experiment
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result
 from metricstudio.experiment.spec import DEFAULT_METHODS, Experiment, MethodSpec, Protocol
+from metricstudio.experiment.sweep import expand
 from metricstudio.features.settings import FeatureSettings
 
 
@@ -40,7 +42,11 @@ def compare(
         DEFAULT_METHODS if methods is None else methods if isinstance(methods, list | tuple) else [methods]
     )
     experiment = Experiment(
-        tuple(as_spec(method) for method in listed),
+        tuple(
+            spec
+            for method in listed
+            for spec in (expand(method) if isinstance(method, str) else [as_spec(method)])
+        ),
         Protocol(classes, folds, train_size, repeats, unrestricted, k, seed),
         features if isinstance(features, FeatureSettings) else FeatureSettings(features),
     )
@@ -52,6 +58,8 @@ def as_spec(method: Any) -> MethodSpec:
         return method
     if isinstance(method, str):
         return MethodSpec.parse(method)
+    if isinstance(method, Embedding):
+        return MethodSpec(method.name, transformer=method)
     if isinstance(method, type) or not all(
         hasattr(method, name) for name in ("fit", "transform", "get_params")
     ):

@@ -10,6 +10,7 @@ from metricstudio.core import progress
 from metricstudio.core.errors import Cancelled, InputError
 from metricstudio.core.trace import TraceEvent
 from metricstudio.data.dataset import Dataset
+from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.fitted import FittedMetric, make_learner
 from metricstudio.experiment.protocols import Plan, make_plan, make_splits
 from metricstudio.experiment.registry import BASELINES, METHODS
@@ -35,6 +36,8 @@ def run_experiment(
     """
     if not experiment.methods:
         raise InputError("Add at least one method.")
+    if dataset.values is None and dataset.images is None:
+        raise InputError(f"The data of {dataset.name} is not at hand. Locate it first.")
     with progress.monitored(monitor):
         finished: dict[MethodSpec, Run] = {}
         if (
@@ -111,14 +114,15 @@ class _Engine:
 
         for number, split in enumerate(splits):
             alive = [method for method in methods if method not in failures]
+            encoder = (
+                learner.transformer if isinstance(learner.transformer, Embedding) else self.encoders[number]
+            )
             where = f", split {number + 1} of {len(splits)}" if len(splits) > 1 else ""
             training, *judging = _stretches([_effort(learner)] + [1] * len(alive))
             with progress.part(number / len(splits), (number + 1) / len(splits)):
                 try:
                     estimator = make_learner(learner, protocol, self.plan.goal)
-                    trial = Trial(
-                        dataset, protocol, split, self.encoders[number], estimator, len(splits) == 1
-                    )
+                    trial = Trial(dataset, protocol, split, encoder, estimator, len(splits) == 1)
                     with (
                         progress.part(*training, learner.title + where),
                         progress.intercepted(partial(tell, number)),

@@ -5,14 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from metricstudio.core.options import format_value
-from metricstudio.data.summary import summarise
-from metricstudio.experiment.figures import FIGURES, format_seconds
+from metricstudio.data.summary import Summary, summarise
 from metricstudio.experiment.result import Result, Run
 
 
-def result_as_dict(result: Result) -> dict[str, Any]:
+def result_as_dict(result: Result, summary: Summary | None = None) -> dict[str, Any]:
+    """`summary` stands in for data that is not at hand."""
     return {
-        "dataset": summarise(result.dataset).to_dict(),
+        "dataset": (summary or summarise(result.dataset)).to_dict(),
         "protocol": {"description": result.protocol, "splits": len(result.splits)}
         | asdict(result.experiment.protocol),
         "runs": [_run_as_dict(run) for run in result.runs],
@@ -38,33 +38,6 @@ def _run_as_dict(run: Run) -> dict[str, Any]:
             for fold in run.folds
         ],
     }
-
-
-def result_table(result: Result, every_figure: bool = False) -> list[list[str]]:
-    """The headings, then a row for each finished run. The error has its 95% interval, as do all if all are shown."""
-    runs = [run for run in result.runs if run.failure is None]
-    names = [
-        name
-        for name, figure in FIGURES.items()
-        if (every_figure or figure.main) and any(name in run.estimates for run in runs)
-    ]
-
-    def cell(run: Run, name: str) -> str:
-        if (estimate := run.estimates.get(name)) is None:
-            return "-"
-        text = FIGURES[name].format
-        if estimate.low is None or estimate.high is None or not (every_figure or name == "error"):
-            return text(estimate.mean)
-        return f"{text(estimate.mean)} ({text(estimate.low)} to {text(estimate.high)})"
-
-    return [["Method", *(FIGURES[name].title for name in names), "Fit", "Query"]] + [
-        [
-            run.method.title,
-            *(cell(run, name) for name in names),
-            *(format_seconds(run.seconds[stage]) for stage in ("fit", "query")),
-        ]
-        for run in runs
-    ]
 
 
 def chosen_settings(run: Run) -> str:

@@ -9,8 +9,10 @@ from sklearn.base import clone
 from metricstudio.core.errors import InputError
 from metricstudio.data.dataset import Dataset
 from metricstudio.evaluation.split import Split
+from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.spec import MethodSpec, Protocol, index_options
+from metricstudio.learners.baselines import Euclidean
 from metricstudio.search.exact import ExactIndex
 from metricstudio.search.hashed import HashIndex
 
@@ -34,6 +36,12 @@ def embed(learner: Any, X: np.ndarray) -> np.ndarray:
 
 
 def make_learner(method: MethodSpec, protocol: Protocol, goal: str) -> Any:
+    if isinstance(method.transformer, Embedding):
+        if method.transformer.learned:
+            raise InputError(
+                "A project keeps this method's figures and vectors, not its code. Rerun it from Python."
+            )
+        return Euclidean(scaling="none")
     if method.transformer is not None:
         return clone(method.transformer)
     options = dict(method.unhashed.options)

@@ -1,6 +1,6 @@
 """From a data set and the user's answers to the splits that every method shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -164,13 +164,38 @@ def make_splits(dataset: Dataset, protocol: Protocol) -> Splits:
     return Splits(plan, tuple(splits), tuple(notes))
 
 
+def final_split(dataset: Dataset, protocol: Protocol) -> tuple[Plan, Split]:
+    """Everything trains and nothing is tested, for a model that is to be used."""
+    dataset = replace(dataset, parts=None)
+    plan = make_plan(dataset, Protocol(protocol.classes, unrestricted=protocol.unrestricted))
+    rng, duplicates = np.random.default_rng(protocol.seed), find_duplicates(dataset)
+    rows, nothing = _usable_rows(dataset), np.empty(0, np.intp)
+    split = Split(rows, nothing, rows, Pairs(nothing.reshape(0, 2), np.empty(0, bool)))
+    if dataset.pairs is None:
+        return plan, _class_splitter(dataset, plan, duplicates, rng).with_validation(split)
+    pairs = Pairs(dataset.pairs.rows, dataset.pairs.similar)
+    if not protocol.unrestricted:
+        gallery = rows if len(rows) else np.arange(len(dataset))
+        split = replace(split, train=np.unique(pairs.rows), gallery=gallery, train_pairs=pairs)
+    splitter = PairSplitter(dataset.labels, duplicates, protocol.unrestricted, plan.new_classes, rng)
+    return plan, splitter.with_validation(split, pairs.select(np.all(np.isin(pairs.rows, split.train), axis=1)))
+
+
+def _class_splitter(
+    dataset: Dataset, plan: Plan, duplicates: np.ndarray, rng: np.random.Generator
+) -> ClassSplitter:
+    units = duplicates if dataset.groups is None else merge_units(duplicates, dataset.groups)
+    distractors = np.flatnonzero(_rows_named(dataset, _DISTRACTOR))
+    return ClassSplitter(
+        dataset.labels, duplicates, units, dataset.cameras, distractors, plan.new_classes, rng
+    )
+
+
 def _split_classes(
     dataset: Dataset, protocol: Protocol, plan: Plan, duplicates: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[Split], list[str]]:
     labels, rows = dataset.labels, _usable_rows(dataset)
-    units = duplicates if dataset.groups is None else merge_units(duplicates, dataset.groups)
-    distractors = np.flatnonzero(_rows_named(dataset, _DISTRACTOR))
-    splitter = ClassSplitter(labels, duplicates, units, dataset.cameras, distractors, plan.new_classes, rng)
+    splitter = _class_splitter(dataset, plan, duplicates, rng)
     splits, notes = [], []
     if plan.folds or plan.train_size:
         for _ in range(protocol.repeats):
@@ -235,7 +260,7 @@ def _split_pairs(
                 f"Up to {shared:,} training pairs a fold share an item with its test pairs and are left out."
             )
     else:
-        trains = dataset.parts == Part.TRAIN
+        trains = np.asarray(dataset.parts) == Part.TRAIN
         split, rest = splitter.hold_out(np.flatnonzero(trains), pairs, ~trains[pairs.rows].any(axis=1))
         splits = [splitter.with_validation(split, pairs.select(rest))]
     tested = sum(len(split.pairs) for split in splits) // protocol.repeats

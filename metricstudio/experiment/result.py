@@ -59,6 +59,7 @@ class Fold:
     chosen: dict[str, Value]  # what each "auto" option became
     trace: tuple[TraceEvent, ...]
     errors: dict[str, float] = field(default_factory=dict)  # standard errors of `metrics` within this split
+    hamming: tuple[np.ndarray, np.ndarray] | None = None  # re-ranked runs: bits and rows before re-ranking
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +115,9 @@ class Result:
         return result_as_dict(self)
 
     def __repr__(self) -> str:
-        from metricstudio.experiment.export import result_table
+        from metricstudio.experiment.tables import result_table
 
-        table = result_table(self)
+        table = result_table(self.runs)
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
         verdicts = [run.verdict.text for run in self.runs if run.verdict]

@@ -19,6 +19,7 @@ from metricstudio.experiment.registry import METHODS
 from metricstudio.features.settings import FeatureSettings
 
 EXACT = "none"
+DEFAULT_BITS = 64  # HashIndex's, which titles need before numba is imported
 
 
 def index_options() -> dict[str, Option]:
@@ -31,6 +32,11 @@ def index_options() -> dict[str, Option]:
         "hash": replace(hashing, name="hash", default=EXACT, choices=(EXACT, *hashing.choices)),
         **options,
     }
+
+
+def search_options() -> dict[str, Option]:
+    """All that can change without fitting the learner again."""
+    return index_options() | {"k": replace(options_of(Protocol)["k"], default=None)}
 
 
 def learner_options(name: str) -> dict[str, Option]:
@@ -50,7 +56,7 @@ class MethodSpec:
     def of(cls, name: str, values: Mapping[str, object]) -> "MethodSpec":
         """Check the values. A hashing option with no `hash` turns hyperplane hashing on."""
         search = index_options()
-        declared = learner_options(name) | search
+        declared = learner_options(name) | search_options()
         checked = {
             key: look_up(key, declared, f"{name} option").check(value) for key, value in values.items()
         }
@@ -66,7 +72,7 @@ class MethodSpec:
     def parse(cls, text: str) -> "MethodSpec":
         name, _, rest = text.partition(":")
         name = name.strip().lower()
-        declared = learner_options(name) | index_options()
+        declared = learner_options(name) | search_options()
         values = {}
         for setting in filter(str.strip, rest.split(",")):
             key, equals, value = setting.partition("=")
@@ -87,13 +93,23 @@ class MethodSpec:
         return "hash" in dict(self.options)
 
     @property
+    def bits(self) -> int:
+        return int(dict(self.options).get("bits") or DEFAULT_BITS)
+
+    @property
+    def k(self) -> int | None:
+        """How many neighbours vote, where this method overrides the protocol."""
+        value = dict(self.options).get("k")
+        return value if isinstance(value, int) else None
+
+    @property
     def title(self) -> str:
         """A name for tables and legends, such as "KISSME + 64-bit eigen"."""
         rest = dict(self.options)
         title = METHODS[self.name].title if self.name in METHODS else self.name
         if self.hashed:
             hashing = str(rest.pop("hash"))
-            title += f" + {rest.pop('bits', 64)}-bit " + {"hyperplanes": "hash", "itq": "ITQ"}.get(
+            title += f" + {rest.pop('bits', DEFAULT_BITS)}-bit " + {"hyperplanes": "hash", "itq": "ITQ"}.get(
                 hashing, hashing
             )
         settings = ", ".join(f"{key}={format_value(value)}" for key, value in rest.items())
@@ -102,7 +118,7 @@ class MethodSpec:
     @property
     def unhashed(self) -> "MethodSpec":
         """The same learner with exact search. Methods that agree on this share one fit."""
-        search = index_options()
+        search = search_options()
         return replace(
             self, options=tuple(item for item in self.options if item[0] not in search), given_as=None
         )

@@ -12,37 +12,17 @@ from metricstudio.core import progress
 from metricstudio.core.trace import TraceEvent
 from metricstudio.data.dataset import Dataset
 from metricstudio.evaluation.retrieval import first_match_ranks, score_rankings, tie_aware_recall
-from metricstudio.evaluation.split import Pairs, Split
-from metricstudio.evaluation.verification import best_threshold
+from metricstudio.evaluation.split import Split
 from metricstudio.evaluation.voting import vote
+from metricstudio.experiment.calibration import Rehearsal
 from metricstudio.experiment.fitted import embed, fit_learner, make_index
 from metricstudio.experiment.result import Fold
 from metricstudio.experiment.scoring import Answers, Outcome
 from metricstudio.experiment.spec import MethodSpec, Protocol
+from metricstudio.experiment.vectors import Vectors, pair_distances
 from metricstudio.search.exact import ExactIndex
 
 SHOWN_NEIGHBOURS = 10
-_PAIR_BLOCK_VALUES = 1 << 20
-_SCALE_ROWS = 1_000
-
-
-@dataclass(frozen=True, eq=False)
-class Vectors:
-    """The vectors of some sorted rows of the data set."""
-
-    rows: np.ndarray
-    values: np.ndarray
-
-    def of(self, rows: np.ndarray) -> np.ndarray:
-        return self.values if rows is self.rows else self.values[np.searchsorted(self.rows, rows)]
-
-
-def pair_distances(index: Any, left: Vectors, right: Vectors, pairs: Pairs) -> np.ndarray:
-    step = max(1, _PAIR_BLOCK_VALUES // left.values.shape[1])
-    blocks = (pairs.rows[start : start + step] for start in range(0, len(pairs), step))
-    return np.concatenate(
-        [index.pair_distances(left.of(rows[:, 0]), right.of(rows[:, 1])) for rows in blocks]
-    )
 
 
 @dataclass(eq=False)
@@ -54,6 +34,7 @@ class Trial:
     learner: Any
     with_errors: bool  # a lone split has to supply its own standard errors
     trace: list[TraceEvent] = field(default_factory=list)
+    _nearest: dict[int, np.ndarray] = field(default_factory=dict)  # exact distances, by k
 
     def train(self) -> None:
         """Fit the learner and embed all that the indexes will need."""
@@ -69,8 +50,8 @@ class Trial:
             fit_learner(self.learner, features.values, self.dataset, split)
         self.training = Vectors(split.train, embed(self.learner, features.values))
         self.fit_seconds = time.perf_counter() - started
-        with progress.part(0.85, 1), progress.intercepted(None):
-            self.rehearsal = self._rehearse(features)
+        with progress.part(0.85, 1):
+            self.rehearsal = Rehearsal.of(self.learner, features, self.dataset, split.validation)
         del features
 
         asked = split.queries if len(split.queries) else np.unique(split.pairs.rows)
@@ -88,16 +69,6 @@ class Trial:
         started = time.perf_counter()
         return Vectors(rows, embed(self.learner, features)), time.perf_counter() - started
 
-    def _rehearse(self, features: Vectors) -> Vectors | None:
-        """Refit without the validation rows, whose distances then look like those of unseen items."""
-        inner = self.split.validation
-        if inner is None:
-            return None
-        learner = clone(self.learner).set_params(**getattr(self.learner, "chosen_", {}))
-        fit_learner(learner, features.of(inner.train), self.dataset, inner)
-        rows = np.union1d(inner.train, inner.pairs.rows)
-        return Vectors(rows, embed(learner, features.of(rows)))
-
     def judge(self, method: MethodSpec) -> Fold:
         index = make_index(method, self.learner, self.protocol.seed)
         started = time.perf_counter()
@@ -108,10 +79,11 @@ class Trial:
         distances = pair_distances(index, self.queries, self.gallery, self.split.pairs)
         search_seconds, answers = time.perf_counter() - started, None
         if len(self.split.queries):
-            answers, search_seconds = self._answer(index, method.hashed)
+            answers, search_seconds = self._answer(index, method)
         seconds["query"] = self.embed_seconds + search_seconds
         seconds["per_query"] = seconds["query"] / (len(self.split.queries) or len(self.split.pairs))
-        outcome = Outcome(self.split, answers, distances, self._threshold(method, index))
+        threshold = self.rehearsal.threshold(index, self.training) if self.rehearsal else None
+        outcome = Outcome(self.split, answers, distances, threshold)
         nobody = np.empty((0, 0), np.intp)
         return Fold(
             metrics=outcome.figures() | {"bytes": float(index.bytes_per_item)},
@@ -125,26 +97,19 @@ class Trial:
             chosen=dict(getattr(self.learner, "chosen_", {})),
             trace=tuple(self.trace),
             errors=outcome.standard_errors() if self.with_errors else {},
+            hamming=self._hamming_order(index, answers),
         )
 
-    def _threshold(self, method: MethodSpec, index: Any) -> float | None:
-        """The best threshold on the validation pairs, carried from the rehearsal's scale to the model's."""
-        inner, rehearsal = self.split.validation, self.rehearsal
-        if inner is None or rehearsal is None:
+    def _hamming_order(self, index: Any, answers: Answers | None) -> tuple[np.ndarray, np.ndarray] | None:
+        if answers is None or not getattr(index, "rerank", False):
             return None
-        learned = rehearsal.of(inner.train)
-        stand_in = make_index(method, self.learner, self.protocol.seed).fit(learned)
-        distances = pair_distances(stand_in, rehearsal, rehearsal, inner.pairs)
-        threshold = best_threshold(distances, inner.pairs.similar, balanced=len(self.split.queries) > 0)
-        # Both models were fitted on these rows, so neither is flattered more than the other.
-        rows = np.random.default_rng(self.protocol.seed).choice(inner.train, (_SCALE_ROWS, 2))
-        common = Pairs(rows, np.zeros(len(rows), bool))
-        before = pair_distances(stand_in, rehearsal, rehearsal, common).mean()
-        after = pair_distances(index, self.training, self.training, common).mean()
-        return float(threshold * after / before) if before > 0 else threshold
+        codes_only = (
+            clone(index).set_params(rerank=False).fit(self.gallery.values, training=self.training.values)
+        )
+        return self._search(codes_only, min(SHOWN_NEIGHBOURS, len(self.split.gallery)))
 
-    def _answer(self, index: Any, hashed: bool) -> tuple[Answers, float]:
-        labels, k, queries = self.dataset.labels, self.protocol.k, self.queries.values
+    def _answer(self, index: Any, method: MethodSpec) -> tuple[Answers, float]:
+        labels, k, queries = self.dataset.labels, method.k or self.protocol.k, self.queries.values
         true, cameras = labels[self.split.queries], self.dataset.cameras
         # Asking a hashed index for more than its short list would lengthen the list.
         shown = min(
@@ -174,7 +139,7 @@ class Trial:
             doubt=distances[np.arange(len(true)), (votes == predicted[:, None]).argmax(axis=1)],
             first_match=first_match_ranks(votes == true[:, None], retrieval.first_match),
             retrieval=retrieval,
-            recall=self._recall(neighbours[:, :k]) if hashed else None,
+            recall=self._recall(neighbours[:, :k]) if method.hashed else None,
         )
         return answers, seconds
 
@@ -196,11 +161,12 @@ class Trial:
         )
 
     @cached_property
-    def _exact(self) -> tuple[ExactIndex, np.ndarray]:
-        index = ExactIndex().fit(self.gallery.values)
-        return index, self._search(index, self.protocol.k)[0]
+    def _exact(self) -> ExactIndex:
+        return ExactIndex().fit(self.gallery.values)
 
     def _recall(self, neighbours: np.ndarray) -> np.ndarray:
-        index, exact = self._exact
+        index, k = self._exact, neighbours.shape[1]
+        if k not in self._nearest:
+            self._nearest[k] = self._search(index, k)[0]
         found = [index.pair_distances(self.queries.values, self.gallery.of(rows)) for rows in neighbours.T]
-        return tie_aware_recall(np.where(neighbours >= 0, np.column_stack(found), np.inf), exact)
+        return tie_aware_recall(np.where(neighbours >= 0, np.column_stack(found), np.inf), self._nearest[k])

@@ -1,0 +1,127 @@
+"""Tables as CSV, Markdown and LaTeX. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+from metricstudio.experiment.figures import FIGURES, format_seconds
+from metricstudio.experiment.result import Run
+
+Rows = Sequence[Sequence[object]]
+
+_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "µ": r"\textmu{}",
+    "\n": " ",
+    "\r": " ",
+}
+
+
+def result_table(
+    runs: Sequence[Run], figures: Sequence[str] | None = None, titles: Sequence[str] | None = None
+) -> list[list[str]]:
+    """The headings, then each finished run as people read it. Named `figures` all come with their 95% intervals."""
+    named = _finished(runs, titles)
+    names = _present(runs, figures or [name for name, figure in FIGURES.items() if figure.main])
+
+    def cell(run: Run, name: str) -> str:
+        if (estimate := run.estimates.get(name)) is None:
+            return "-"
+        text = FIGURES[name].format
+        if estimate.low is None or estimate.high is None or not (figures or name == "error"):
+            return text(estimate.mean)
+        return f"{text(estimate.mean)} ({text(estimate.low)} to {text(estimate.high)})"
+
+    return [["Method", *(FIGURES[name].title for name in names), "Fit", "Query"]] + [
+        [
+            title,
+            *(cell(run, name) for name in names),
+            *(format_seconds(run.seconds[key]) for key in ("fit", "query")),
+        ]
+        for title, run in named
+    ]
+
+
+def result_numbers(runs: Sequence[Run], titles: Sequence[str] | None = None) -> list[list[object]]:
+    """Every figure and interval at full precision, with rates as fractions."""
+    names = _present(runs, list(FIGURES))
+    columns = [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
+    table: list[list[object]] = [["name", "method", *columns, "fit_seconds", "query_seconds"]]
+    for title, run in _finished(runs, titles):
+        values = [
+            getattr(run.estimates.get(name), part, None) for name in names for part in ("mean", "low", "high")
+        ]
+        table.append([title, str(run.method), *values, run.seconds["fit"], run.seconds["query"]])
+    return table
+
+
+def _finished(runs: Sequence[Run], titles: Sequence[str] | None) -> list[tuple[str, Run]]:
+    named = zip(titles or [run.method.title for run in runs], runs, strict=True)
+    return [(title, run) for title, run in named if run.failure is None]
+
+
+def _present(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
+    return [name for name in names if any(name in run.estimates for run in runs)]
+
+
+def as_csv(rows: Rows) -> str:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    out = io.StringIO()
+    csv.writer(out).writerows(
+        [
+            f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-+=@]|[\t\r]", cell) else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return out.getvalue()
+
+
+def as_markdown(rows: Rows) -> str:
+    cells = [
+        [re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(str(cell).split())) for cell in row] for row in rows
+    ]
+    cells.insert(1, [":--", *["--:"] * (len(cells[0]) - 1)])
+    return "".join(f"| {' | '.join(row)} |\n" for row in cells)
+
+
+def as_latex(rows: Rows) -> str:
+    """A tabular for the booktabs package."""
+    head, *body = (
+        " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in rows
+    )
+    columns = "l" + "r" * (len(rows[0]) - 1)
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def table_text(
+    suffix: str,
+    runs: Sequence[Run],
+    figures: Sequence[str] | None = None,
+    titles: Sequence[str] | None = None,
+) -> str:
+    """The results table in the format that a file name's ending asks for."""
+    if suffix.lower() == ".csv":
+        return as_csv(result_numbers(runs, titles))
+    main = [name for name, figure in FIGURES.items() if figure.main]
+    return (as_latex if suffix.lower() == ".tex" else as_markdown)(
+        result_table(runs, figures or main, titles)
+    )
