@@ -1,0 +1,43 @@
+"""Every kind of object that a file may hold. A file names a kind from this table and never a module.
+
+These names, and the attributes of their classes, are part of the file formats.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from metricstudio.experiment.registry import METHODS
+from metricstudio.storage.archive import require
+
+_MODULES = {
+    "core.trace": ("Candidate", "LossPoint", "Spectrum"),
+    "data.dataset": ("Column", "Dataset", "PairList", "Skipped"),
+    "data.options": ("ImportOptions",),
+    "data.source": ("Source",),
+    "data.summary": ("Summary",),
+    "evaluation.split": ("Pairs", "Split"),
+    "experiment.embedding": ("Embedding",),
+    "experiment.fitted": ("FittedMetric",),
+    "experiment.model": ("Gallery", "Model"),
+    "experiment.result": ("Confusion", "Curve", "Estimate", "Fold", "Result", "Run", "Verdict"),
+    "experiment.spec": ("Experiment", "MethodSpec", "Protocol"),
+    "features.pixels": ("PixelEncoder",),
+    "features.settings": ("FeatureSettings",),
+    "features.table": ("TableEncoder",),
+    "learners.kernels": ("Chi2Map", "RBFMap"),
+    "learners.space": ("FeatureMap",),
+    "storage.project": ("DataRecord", "Project"),
+}
+
+_HOMES = {name: module for module, names in _MODULES.items() for name in names} | {
+    method.learner.split(".")[1]: f"learners.{method.learner.split('.')[0]}" for method in METHODS.values()
+}
+
+
+def is_listed(kind: type) -> bool:
+    return kind.__module__ == f"metricstudio.{_HOMES.get(kind.__name__)}"
+
+
+def class_named(name: str) -> Any:
+    require(name in _HOMES, "it holds an unknown kind of object")
+    return getattr(import_module(f"metricstudio.{_HOMES[name]}"), name)
