@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from metricstudio.core.errors import InputError
 from metricstudio.core.progress import Progress
 from metricstudio.core.trace import TraceEvent
 from metricstudio.data.dataset import Dataset
-from metricstudio.data.options import ImportOptions
+from metricstudio.data.source import Source
 from metricstudio.data.summary import Summary
 from metricstudio.evaluation.split import Split
 from metricstudio.experiment.result import Result, Run, Training
@@ -30,22 +29,6 @@ class Topic(Flag):
     ACTIVITY = auto()
     NOTICE = auto()
     THEME = auto()
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where a data set comes from and how it is read."""
-
-    path: Path
-    options: ImportOptions = field(default_factory=ImportOptions)
-    test: Path | None = None
-    pairs: Path | None = None
-
-    def with_companion(self, kind: str, path: Path | None) -> "Source":
-        """With this "test" data or list of "pairs". Each sets the protocol, so it displaces the other."""
-        return Source(
-            self.path, self.options, path if kind == "test" else None, path if kind == "pairs" else None
-        )
 
 
 @dataclass(frozen=True)
@@ -90,6 +73,10 @@ class Entry:
     @property
     def succeeded(self) -> bool:
         return self.run is not None and self.run.failure is None
+
+    @property
+    def failed(self) -> bool:
+        return self.run is not None and self.run.failure is not None
 
     def trace(self, split: int) -> tuple[TraceEvent, ...]:
         """The learner's news on this split or, while it trains, on the latest one."""

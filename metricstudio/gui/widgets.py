@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QAbstractItemModel, QCoreApplication, QEvent, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QHelpEvent, QKeySequence, QPainter, QPaintEvent, QShortcut, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QSizePolicy,
     QStyledItemDelegate,
+    QTableView,
     QToolTip,
     QVBoxLayout,
     QWidget,
@@ -37,6 +38,7 @@ def styled(widget: W, role: str) -> W:
         widget.setProperty("role", role)
         widget.style().unpolish(widget)
         widget.style().polish(widget)
+        QCoreApplication.sendEvent(widget, QEvent(QEvent.Type.StyleChange))  # or a frame keeps its old border
     return widget
 
 
@@ -60,7 +62,8 @@ def say(target: QLabel, text: str | None) -> None:
 def button(
     text: str, action: Callable[[], object] | None = None, *, role: str = "", icon: str = "", help: str = ""
 ) -> QPushButton:
-    made = styled(QPushButton(text.replace("&", "&&")), role)
+    gap = " " if icon and text else ""  # the style sheet has no say in it
+    made = styled(QPushButton(gap + text.replace("&", "&&")), role)
     made.setAutoDefault(False)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setToolTip(tip(help))
@@ -70,6 +73,12 @@ def button(
     if action:
         made.clicked.connect(lambda: action())
     return made
+
+
+def on_key(keys: str, owner: QWidget, action: Callable[[], object], *, anywhere: bool = False) -> None:
+    """Act on a key while `owner` has the focus or, with `anywhere`, while it is in sight."""
+    context = Qt.ShortcutContext.WindowShortcut if anywhere else Qt.ShortcutContext.WidgetShortcut
+    QShortcut(QKeySequence(keys), owner, context=context).activated.connect(action)
 
 
 def _filled(layout: B, items: Iterable[QWidget | QLayout | None], spacing: int, margins: Margins) -> B:
@@ -159,6 +168,22 @@ class Choice(QComboBox):
             super().wheelEvent(event)
         else:
             event.ignore()
+
+
+class Table(QTableView):
+    ROW_HEIGHT = 26
+
+    def __init__(self, model: QAbstractItemModel, name: str) -> None:
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setModel(model)
+        self.setAccessibleName(name)
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.ROW_HEIGHT)
+        self.horizontalHeader().setFixedHeight(self.ROW_HEIGHT - 2)
+        self.horizontalHeader().setHighlightSections(False)
 
 
 class Painted(QWidget):

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 
 from metricstudio.data.questions import Question
 from metricstudio.data.samples import SAMPLES
+from metricstudio.data.source import Source
 from metricstudio.gui import theme
 from metricstudio.gui.panels.data import DataPanel
 from metricstudio.gui.panels.evaluation import EvaluationPanel, TrainBar
@@ -29,7 +30,7 @@ from metricstudio.gui.panels.methods import MethodsPanel
 from metricstudio.gui.panels.preview import ImportPreview
 from metricstudio.gui.panels.results import ResultsPanel
 from metricstudio.gui.panels.welcome import Welcome
-from metricstudio.gui.session import Notice, Session, Source, Topic
+from metricstudio.gui.session import Notice, Session, Topic
 from metricstudio.gui.text import tip
 from metricstudio.gui.views.base import View
 from metricstudio.gui.views.confusion import ConfusionView
@@ -37,7 +38,7 @@ from metricstudio.gui.views.neighbours import NeighboursView
 from metricstudio.gui.views.retrieval import RetrievalView
 from metricstudio.gui.views.roc import RocView
 from metricstudio.gui.views.training import TrainingView
-from metricstudio.gui.widgets import STRETCH, button, column, frame, row, scrolled
+from metricstudio.gui.widgets import STRETCH, button, column, frame, on_key, row, scrolled
 from metricstudio.gui.workbench import Workbench
 
 VIEWS: tuple[type[View], ...] = (TrainingView, RocView, RetrievalView, ConfusionView, NeighboursView)
@@ -147,7 +148,7 @@ class MainWindow(QMainWindow):
         self.splitter.setSizes([height, self.splitter.height() - height])
 
     def _add_shortcuts(self) -> None:
-        shortcuts: dict[str, Callable[[], None]] = {
+        shortcuts: dict[str, Callable[[], object]] = {
             "Ctrl+O": self.choose_file,
             "Ctrl+Shift+O": self.choose_folder,
             "Ctrl+I": self.data.options_button.click,
@@ -157,7 +158,7 @@ class MainWindow(QMainWindow):
         }
         shortcuts |= {f"Ctrl+{tab + 1}": partial(self.tabs.setCurrentIndex, tab) for tab in range(len(VIEWS))}
         for keys, action in shortcuts.items():
-            QShortcut(QKeySequence(keys), self).activated.connect(action)
+            on_key(keys, self, action, anywhere=True)
 
     def _drain(self) -> None:
         self.workbench.jobs.drain()
@@ -192,7 +193,7 @@ class MainWindow(QMainWindow):
         if source:
             self._choose(
                 "Choose the test data" if kind == "test" else "Choose a pair list",
-                lambda path: self.workbench.load(source.with_companion(kind, path)),
+                partial(self.workbench.use_companion, kind),
                 folder=kind == "test" and source.path.is_dir(),
             )
 

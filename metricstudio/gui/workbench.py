@@ -3,7 +3,7 @@
 import gc
 import time
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +14,14 @@ from metricstudio.core.progress import Progress
 from metricstudio.data.dataset import Dataset
 from metricstudio.data.questions import Question
 from metricstudio.data.remembered import recall, remember
+from metricstudio.data.source import Source
 from metricstudio.data.summary import Summary, summarise
 from metricstudio.experiment.figures import format_seconds
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result, Training
 from metricstudio.experiment.spec import Experiment, Protocol, index_options, learner_options
 from metricstudio.gui.jobs import Jobs, explain
-from metricstudio.gui.session import Activity, Notice, Session, Source, Topic
+from metricstudio.gui.session import Activity, Notice, Session, Topic
 from metricstudio.gui.text import counted
 
 # Two threads that import one library at once can each see it half made, so other jobs wait for this one.
@@ -57,6 +58,12 @@ class Workbench:
 
     def open(self, path: Path) -> None:
         self.load(Source(path, recall(path)))
+
+    def use_companion(self, kind: str, path: Path | None) -> None:
+        """Read the data again with this "test" data or list of "pairs". Either displaces the other."""
+        if self.session.source:
+            test, pairs = (path, None) if kind == "test" else (None, path)
+            self.load(replace(self.session.source, test=test, pairs=pairs))
 
     def load(self, source: Source) -> None:
         """Read `source`. What is on show stays until that has succeeded."""
@@ -192,10 +199,8 @@ def _compile() -> None:
 
 
 def _read(source: Source) -> tuple[Dataset, Summary]:
-    from metricstudio.data.load import load_dataset
-
     with progress.part(0, 0.85, f"Reading {source.path.name}"):
-        dataset = load_dataset(source.path, test=source.test, pairs=source.pairs, **asdict(source.options))
+        dataset = source.load()
     with progress.part(0.85, 1, f"Checking {source.path.name}"):
         return dataset, summarise(dataset)
 

@@ -15,7 +15,7 @@ from metricstudio.gui.theme import LIGHT, Theme
 from metricstudio.gui.widgets import Painted
 
 _MARGIN, _GAP = 12, 5
-_QUERY_WIDTH, _TITLE_WIDTH = 128, 150
+_QUERY_WIDTH, _TITLE_WIDTH = 128, 170
 _LOWEST_ROW, _HIGHEST_ROW = 80, 150
 _LINE = 14
 
@@ -131,7 +131,7 @@ class NeighbourGrid(Painted):
         line.translate(0, 20)
         right = strip.predicted == dataset.labels[self.query]
         draw_mark(painter, QPointF(band.left() + 6, line.center().y()), right, self.theme)
-        answer = f"says {dataset.classes[strip.predicted]}" if strip.predicted >= 0 else "has no answer"
+        answer = f"predicts {dataset.classes[strip.predicted]}" if strip.predicted >= 0 else "has no answer"
         draw_text(painter, line, answer, self.theme.good if right else self.theme.bad, 12)
 
     def _paint_card(
@@ -139,10 +139,9 @@ class NeighbourGrid(Painted):
     ) -> None:
         theme, dataset, row = self.theme, pictures.dataset, int(strip.rows[rank])
         right = dataset.labels[row] == dataset.labels[self.query]
-        draw_box(painter, card, theme.raised if right else theme.bad_soft, None if right else theme.bad)
+        draw_box(painter, card, theme.raised if right else theme.bad_soft)
         inner = card.adjusted(5, 4, -5, -3)
         name, distance = dataset.label_of(row) or "", strip.distance(rank)
-        # One line holds the distance; the class has its own, so that long names can be read.
         pictures.paint(
             painter, inner.adjusted(0, 0, 0, -2 * _LINE + 1), row, theme, strip.key.colour, self.query
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QImage, QPainter, QPen
 
 from metricstudio.core import progress
 from metricstudio.core.errors import InputError
@@ -102,6 +102,10 @@ class Pictures:
                 box.topLeft(), QSizeF(image.size()).scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio)
             )
             fitted.moveCenter(box.center())
+            if image.width() > 2 * fitted.width():  # the painter alone would skip pixels
+                image = image.scaledToWidth(
+                    round(2 * fitted.width()), Qt.TransformationMode.SmoothTransformation
+                )
             painter.drawImage(fitted, image)
 
     @cached_property
@@ -135,7 +139,7 @@ class Pictures:
         )
         if beside is not None:
             levels = box.bottom() - 1.5 - (box.height() - 3) * self.profile(beside)
-            painter.setPen(QPen(QColor(theme.text), 1, c=Qt.PenCapStyle.FlatCap))
+            painter.setPen(QPen(faded(theme.text, 0.6), 1, c=Qt.PenCapStyle.FlatCap))
             painter.drawLines([QLineF(x, y, x + 0.8 * step, y) for x, y in zip(lefts, levels, strict=True)])
 
     def describe(self, row: int) -> list[str]:

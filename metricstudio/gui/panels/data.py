@@ -7,10 +7,11 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame
 
+from metricstudio.data.source import Source
 from metricstudio.data.summary import Summary
 from metricstudio.gui import theme
-from metricstudio.gui.painting import draw_box
-from metricstudio.gui.session import Source, Topic
+from metricstudio.gui.painting import draw_box, draw_text, text_width
+from metricstudio.gui.session import Topic
 from metricstudio.gui.text import counted, first_few, tip
 from metricstudio.gui.widgets import (
     SECTION,
@@ -27,7 +28,7 @@ from metricstudio.gui.widgets import (
 )
 from metricstudio.gui.workbench import Workbench
 
-_MOST_BARS = 64
+_MOST_BARS = 40
 
 
 class ClassBars(Painted):
@@ -47,16 +48,26 @@ class ClassBars(Painted):
         self.setVisible(bool(self.bars))
         self.update()
 
+    @property
+    def caption(self) -> str:
+        least, most = min(size for _, size in self.bars), max(size for _, size in self.bars)
+        return f"{most:,} a class" if least == most else f"{least:,} to {most:,} a class"
+
+    def _step(self) -> float:
+        return min(14.0, (self.width() - text_width(self.caption, 12) - 10) / len(self.bars))
+
     def paint(self, painter: QPainter, box: QRectF) -> None:
-        step, largest = box.width() / len(self.bars), max(size for _, size in self.bars)
+        colours, step, largest = theme.current(), self._step(), max(size for _, size in self.bars)
         for place, (_, size) in enumerate(self.bars):
-            height = max(2.0, box.height() * size / largest)
-            bar = QRectF(place * step, box.height() - height, step - min(3, step / 4), height)
-            draw_box(painter, bar, theme.faded(theme.current().accent_text, 0.5), radius=min(2, step / 4))
+            height = max(1.5, (box.height() - 4) * size / largest)
+            bar = QRectF(place * step, box.height() - 2 - height, 0.75 * step, height)
+            draw_box(painter, bar, theme.faded(colours.accent_text, 0.6), radius=step / 8)
+        draw_text(painter, box.adjusted(step * len(self.bars) + 6, 8, 0, 0), self.caption, colours.muted, 12)
 
     def tip_at(self, point: QPointF) -> str:
-        name, size = self.bars[min(int(point.x() / self.width() * len(self.bars)), len(self.bars) - 1)]
-        return tip(f"{name}: {counted(size, 'sample')}")
+        place = int(point.x() / self._step())
+        bars = self.bars[place : place + 1] or self.bars
+        return tip(*first_few([f"{name}: {counted(size, 'sample')}" for name, size in bars]))
 
 
 def findings(summary: Summary) -> list[tuple[str, list[str]]]:
@@ -91,7 +102,7 @@ class DataPanel(QFrame):
         self.session = session = workbench.session
         self.options_button = button(
             "Import options…",
-            lambda: session.source and show_preview(session.source),
+            lambda: show_preview(session.source) if session.source else None,
             role="link",
             help="See how the data was read, and change it (Ctrl+I).",
         )
@@ -115,7 +126,11 @@ class DataPanel(QFrame):
         )
         self.companion = ElidedLabel("small")
         self.drop_companion = button(
-            "", self._drop_companion, role="icon", icon="close", help="Stop using it."
+            "",
+            partial(workbench.use_companion, "test", None),
+            role="icon",
+            icon="close",
+            help="Stop using it.",
         )
         self._adding = frame(row(self.add_test, self.add_pairs, STRETCH, spacing=14))
         self._added = frame(row(self.companion, self.drop_companion))
@@ -136,10 +151,6 @@ class DataPanel(QFrame):
         )
         styled(self, "section")
         session.watch(Topic.DATA, self._refresh)
-
-    def _drop_companion(self) -> None:
-        if self.session.source:
-            self.workbench.load(self.session.source.with_companion("test", None))
 
     def _refresh(self) -> None:
         summary, source = self.session.summary, self.session.source

@@ -47,7 +47,8 @@ class MethodEditor(QDialog):
             column(
                 label(METHODS[method.name].title, "title"),
                 label(
-                    METHODS[method.name].summary + " Options left on auto are chosen by validation.",
+                    METHODS[method.name].summary
+                    + "\nOptions left on auto are chosen by validation on the training rows.",
                     "muted",
                     wrap=True,
                 ),

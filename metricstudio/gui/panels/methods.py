@@ -3,7 +3,6 @@
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu
 
 from metricstudio.experiment.registry import METHODS
@@ -13,7 +12,7 @@ from metricstudio.gui.painting import dot_icon
 from metricstudio.gui.panels.method_editor import MethodEditor
 from metricstudio.gui.session import Topic
 from metricstudio.gui.text import tip
-from metricstudio.gui.widgets import SECTION, STRETCH, button, column, label, row, styled
+from metricstudio.gui.widgets import SECTION, STRETCH, button, column, label, on_key, row, styled
 from metricstudio.gui.workbench import Workbench
 
 _ROW_HEIGHT = 25
@@ -47,14 +46,15 @@ class MethodsPanel(QFrame):
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.itemDoubleClicked.connect(self.edit)
-        for keys, action in (
-            ("Return", self.edit),
-            ("Ctrl+D", self.duplicate),
-            ("Delete", self.remove),
-            ("Backspace", self.remove),
-        ):
-            shortcut = QShortcut(QKeySequence(keys), self.list, context=Qt.ShortcutContext.WidgetShortcut)
-            shortcut.activated.connect(action)
+        self.list.setIconSize(QSize(16, 16))
+        keys = {
+            "Return": self.edit,
+            "Ctrl+D": self.duplicate,
+            "Delete": self.remove,
+            "Backspace": self.remove,
+        }
+        for key, action in keys.items():
+            on_key(key, self.list, action)
         self.empty = label("Add a method with +.", "small")
         heading = row(label("METHODS", "heading"), STRETCH, *self._for_one, self.add_button, spacing=0)
         self.setLayout(column(heading, self.list, self.empty, spacing=2, margins=SECTION))
@@ -87,7 +87,8 @@ class MethodsPanel(QFrame):
 
     def _open_editor(self, method: MethodSpec, replacing: MethodSpec | None) -> None:
         self.workbench.with_options(
-            method.name, lambda *options: MethodEditor(self.session, method, replacing, *options, self).open()
+            method.name,
+            lambda learner, index: MethodEditor(self.session, method, replacing, learner, index, self).open(),
         )
 
     def _refresh(self) -> None:

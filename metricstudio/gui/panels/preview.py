@@ -5,30 +5,32 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
-from PySide6.QtGui import QColor, QKeySequence, QShortcut
-from PySide6.QtWidgets import QDialog, QMenu, QTableView, QWidget
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from metricstudio.core.errors import InputError
-from metricstudio.core.options import AUTO, Option, format_value, options_of
+from metricstudio.core.options import AUTO, Option, options_of
 from metricstudio.data.options import ImportOptions, Role
 from metricstudio.data.preview import Preview, preview
 from metricstudio.data.questions import BadRows, Question
+from metricstudio.data.source import Source
 from metricstudio.gui import theme
 from metricstudio.gui.forms import OptionsForm
 from metricstudio.gui.jobs import explain
 from metricstudio.gui.painting import LEFT, text_width
 from metricstudio.gui.panels.results_model import Index
-from metricstudio.gui.session import Source
 from metricstudio.gui.text import counted, first_few, tip
 from metricstudio.gui.widgets import (
     SECTION,
     STRETCH,
     ElidedLabel,
+    Table,
     button,
     clear,
     column,
     frame,
     label,
+    on_key,
     row,
     say,
     scrolled,
@@ -111,19 +113,13 @@ class ImportPreview(QDialog):
         # The preview reads only the start of the file, so it may not meet what loading did.
         self._asked = question
         self.model = PreviewModel()
-        self.table = QTableView(showGrid=False, wordWrap=False, tabKeyNavigation=False)
-        self.table.setAccessibleName("The first rows. Press Enter to change a column's role.")
-        self.table.setModel(self.model)
-        self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectColumns)
-        self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.table.verticalHeader().hide()
-        self.table.verticalHeader().setDefaultSectionSize(25)
-        self.table.horizontalHeader().setHighlightSections(False)
+        self.table = Table(self.model, "The first rows. Press Space to change a column's role.")
+        self.table.setSelectionBehavior(Table.SelectionBehavior.SelectColumns)
         self.table.horizontalHeader().sectionClicked.connect(self._offer_roles)
-        self.table.clicked.connect(lambda index: index.row() == 0 and self._offer_roles(index.column()))
-        shortcut = QShortcut(QKeySequence("Return"), self.table, context=Qt.ShortcutContext.WidgetShortcut)
-        shortcut.activated.connect(lambda: self._offer_roles(self.table.currentIndex().column()))
+        self.table.clicked.connect(
+            lambda index: self._offer_roles(index.column() if index.row() == 0 else -1)
+        )
+        on_key("Space", self.table, lambda: self._offer_roles(self.table.currentIndex().column()))
         self.roles_menu = QMenu(self, toolTipsVisible=True)
 
         self.form = OptionsForm({})
@@ -226,7 +222,7 @@ class ImportPreview(QDialog):
         for name, field in self.form.fields.items():
             used = shown.resolved.get(name)
             guessed = name not in given and isinstance(used, str | int) and used != ""
-            field.explain_default(f"{AUTO} ({format_value(used)})" if guessed else AUTO)
+            field.explain_default(f"{AUTO} ({used})" if guessed else AUTO)
 
     def _show_problem(self, problem: InputError | None) -> None:
         self.load.setEnabled(problem is None)

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QKeySequence, QPainter, QResizeEvent, QShortcut
+from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from metricstudio.core.errors import InputError
@@ -16,10 +16,20 @@ from metricstudio.gui import text, theme
 from metricstudio.gui.painting import RIGHT, draw_text, text_width
 from metricstudio.gui.panels.results_model import ASIDE, Index, ResultsModel, Role
 from metricstudio.gui.session import Entry, Notice, Topic
-from metricstudio.gui.widgets import ElidedLabel, button, column, frame, label, row, say, styled
+from metricstudio.gui.widgets import (
+    ElidedLabel,
+    Table,
+    button,
+    column,
+    frame,
+    label,
+    on_key,
+    row,
+    say,
+    styled,
+)
 from metricstudio.gui.workbench import Workbench
 
-_ROW_HEIGHT = 26
 _PADDING = 8
 
 
@@ -102,7 +112,7 @@ class ResultsPanel(QFrame):
         self.setLayout(layout)
         styled(self, "card")
         self._height = 0
-        self._syncing = False
+
         self.session.watch(Topic.RUNS | Topic.THEME, self._refresh)
         self.session.watch(Topic.TRACE, self._note_training)
         self.session.watch(
@@ -112,28 +122,18 @@ class ResultsPanel(QFrame):
         self._refresh()
 
     def _table(self) -> QTableView:
-        table = QTableView(showGrid=False, wordWrap=False, tabKeyNavigation=False)
-        table.setAccessibleName("Results")
-        table.setModel(self.model)
+        table = Table(self.model, "Results")
         self._cells = _CellPainter(table)
         table.setItemDelegate(self._cells)
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        table.setMinimumHeight(2 * _ROW_HEIGHT)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
+        table.setMinimumHeight(2 * Table.ROW_HEIGHT)
         header = table.horizontalHeader()
-        header.setFixedHeight(_ROW_HEIGHT - 2)
-        header.setHighlightSections(False)
+
         header.setStretchLastSection(True)
         header.sectionClicked.connect(self._sort)
         table.clicked.connect(self._select)
-        table.selectionModel().currentRowChanged.connect(
-            lambda index: table.hasFocus() and self._select(index)
-        )
-        space = QShortcut(QKeySequence("Space"), table, context=Qt.ShortcutContext.WidgetShortcut)
-        space.activated.connect(lambda: self.entry and self.session.tick(self.entry, not self.entry.ticked))
+        table.selectionModel().currentRowChanged.connect(self._step_to)
+        on_key("Space", table, self._toggle)
         return table
 
     @property
@@ -150,19 +150,26 @@ class ResultsPanel(QFrame):
         rows = len(self.model.entries) or len(self.session.methods)
         notes = self.notes.heightForWidth(self.width() - 30) if self.notes.text() else 0
         return QSize(
-            600, 112 + _ROW_HEIGHT * rows + notes + 10 * self.table.horizontalScrollBar().isVisible()
+            600, 110 + Table.ROW_HEIGHT * rows + notes + 10 * self.table.horizontalScrollBar().isVisible()
         )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_columns()
 
     def _select(self, index: QModelIndex) -> None:
-        if index.isValid() and not self._syncing:
-            self.session.select(method=self.model.entries[index.row()].method)
+        self.session.select(method=self.model.entries[index.row()].method)
+
+    def _step_to(self, index: QModelIndex) -> None:
+        if index.isValid() and self.table.hasFocus() and self.model.entries[index.row()] is not self.entry:
+            self._select(index)
+
+    def _toggle(self) -> None:
+        if self.entry:
+            self.session.tick(self.entry, not self.entry.ticked)
 
     def _sort(self, column: int) -> None:
         self.model.sort_by(column)
-        self._refresh_details()
+        self._refresh()
 
     def _show_figure(self, key: str, shown: bool) -> None:
         self.model.wanted = self.model.wanted | {key} if shown else self.model.wanted - {key}
@@ -182,15 +189,22 @@ class ResultsPanel(QFrame):
         self._refresh_details()
 
     def _fit_columns(self) -> None:
-        model, rows = self.model, range(len(self.model.entries))
-        widths = []
+        model, widths = self.model, []
+        self.table.clearSpans()
+        for line, entry in enumerate(model.entries):
+            if entry.failed:
+                self.table.setSpan(line, 1, 1, len(model.keys) - 1)
         for place in range(len(model.keys)):
-            cells = [model.index(line, place) for line in rows]
+            cells = [
+                model.index(line, place)
+                for line, entry in enumerate(model.entries)
+                if not (place and entry.failed)
+            ]
             aside = max(
                 (text_width(each.data(ASIDE), 11) + 7 for each in cells if each.data(ASIDE)), default=0
             )
             if aside:
-                self._cells.aside_width = aside
+                self._cells.aside_width = aside = max(aside, text_width("  (95% interval)", 12))
             widest = max((text_width(each.data(), bold=True) for each in cells), default=0) + aside
             title = text_width(model.headerData(place, Qt.Orientation.Horizontal), 12) + 12
             widths.append(max(widest, title, 44) + 2 * _PADDING)
@@ -211,13 +225,13 @@ class ResultsPanel(QFrame):
         self.verdict.setText(_sentence(run) if run else " ")
         styled(self.verdict, "failure" if run and run.failure else "")
         choice, times = usual_choice(run) if run and run.folds else ({}, 0)
-        where = f" on {times} of {len(run.folds)} splits" if run and len(run.folds) > 1 else ""
+        where = ""
+        if run and times < len(run.folds):
+            where = f" on {times} of {len(run.folds)} splits" if times > 1 else " on the first split"
         self.chosen.setText(f"Auto chose{where}: {text.settings(choice)}" if choice else "")
         self.pin.setVisible(bool(choice and entry and entry.method in session.methods))
         if entry in self.model.entries and entry:
-            self._syncing = True
             self.table.selectRow(self.model.entries.index(entry))
-            self._syncing = False
         if self._height != self.sizeHint().height():
             self._height = self.sizeHint().height()
             self.resized.emit()

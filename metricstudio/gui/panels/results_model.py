@@ -83,7 +83,7 @@ class ResultsModel(QAbstractTableModel):
         self.entries: list[Entry] = []
         self._cells: list[dict[str, Cell]] = []
         self._best: dict[str, str] = {}
-        self._sorted_by: str | None = None
+        self._sorted_by = ""
         self._worst_first = False
 
     def refresh(self) -> None:
@@ -95,9 +95,10 @@ class ResultsModel(QAbstractTableModel):
         figures = [key for key in FIGURES if key in self.wanted and not (runs and key in absent)]
         keys = ["method", *figures, "fit", "query", "verdict"]
         entries = list(self.session.entries)
-        if (key := self._sorted_by) in keys and key:
-            entries.sort(key=lambda entry: cell(entry, key).order, reverse=self._worst_first)
-            entries.sort(key=lambda entry: cell(entry, key).order == math.inf)
+        if self._sorted_by in keys:
+            order = {entry: cell(entry, self._sorted_by).order for entry in entries}
+            entries.sort(key=order.__getitem__, reverse=self._worst_first)
+            entries.sort(key=lambda entry: order[entry] == math.inf)
         reshaped = (keys, entries) != (self.keys, self.entries)
         if reshaped:
             self.beginResetModel()
@@ -119,7 +120,7 @@ class ResultsModel(QAbstractTableModel):
         if self.keys[column] != self._sorted_by:
             self._sorted_by, self._worst_first = self.keys[column], False
         elif self._worst_first:
-            self._sorted_by = None
+            self._sorted_by = ""
         else:
             self._worst_first = True
         self.refresh()
@@ -137,13 +138,16 @@ class ResultsModel(QAbstractTableModel):
         title, help = _OTHER_COLUMNS.get(key) or (FIGURES[key].title, FIGURES[key].help)
         if role == Role.DisplayRole:
             falling = self._worst_first == (key not in FIGURES or FIGURES[key].lower_is_better)
+            title += "  (95% interval)" * (key == "error")
             return title + ("" if key != self._sorted_by else " ↓" if falling else " ↑")
         if role == Role.ToolTipRole:
-            return tip(help, "The small figures are its 95% interval." if key == "error" else None)
+            return tip(help)
         return _alignment(key) if role == Role.TextAlignmentRole else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         entry, key = self.entries[index.row()], self.keys[index.column()]
+        if entry.failed and key != "method":
+            key = "verdict"  # the table spans the failure over the row
         shown = self._cells[index.row()][key]
         match role:
             case Role.DisplayRole:

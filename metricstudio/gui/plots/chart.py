@@ -8,7 +8,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
-from PySide6.QtWidgets import QGraphicsGridLayout, QGraphicsPathItem, QSizePolicy
+from PySide6.QtWidgets import QGraphicsPathItem
 
 from metricstudio.gui.painting import draw_dot, draw_text, text_width
 from metricstudio.gui.plots.panel import Axis, Key, Panel, Series
@@ -16,7 +16,7 @@ from metricstudio.gui.text import escape, tip
 from metricstudio.gui.theme import Theme, faded, font
 
 _DASHES = {"dashed": [3.5, 2.5], "dotted": [1.0, 2.0]}
-_LEGEND_LINE = 19
+_LINE = 19
 
 
 def _pen(key: Key, width: float = 2, opacity: float = 1) -> QPen:
@@ -57,6 +57,9 @@ class _Scale(pg.AxisItem):
             ticks = list(_placed(step * np.arange(math.ceil(start / step), end // step + 1), self.spec))
         return [(1.0, [tick for tick in ticks if low <= tick <= high])]
 
+    def boundingRect(self) -> QRectF:
+        return super().boundingRect().adjusted(-24, -8, 24, 8)  # pyqtgraph drops labels that reach outside
+
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         numbers = [10**value if self.spec.log else value for value in values]
         return [f"{100 * number:.6g}%" if self.spec.percent else f"{number:,.6g}" for number in numbers]
@@ -74,29 +77,25 @@ class _Scale(pg.AxisItem):
 class _Caption(pg.GraphicsWidget):
     """A panel's title, or the legend. Painted as plain text: pyqtgraph's own read markup and do not wrap."""
 
-    def __init__(self, theme: Theme, title: str = "") -> None:
-        super().__init__()
-        self.theme, self.title = theme, title
+    def __init__(self, theme: Theme, page: pg.GraphicsWidget) -> None:
+        super().__init__(page)
+        self.theme, self.title = theme, ""
         self.keys: Sequence[Key] = ()
-        self.setFixedHeight(_LEGEND_LINE)
 
-    def _places(self) -> list[QRectF]:
+    def places(self) -> list[QRectF]:
         places, x, y = [], 0.0, 0.0
         for key in self.keys:
             width = min(30 + text_width(key.name, 12), 320)
             if x and x + width > self.width():
-                x, y = 0.0, y + _LEGEND_LINE
-            places.append(QRectF(x, y, width, _LEGEND_LINE))
+                x, y = 0.0, y + _LINE
+            places.append(QRectF(x, y, width, _LINE))
             x += width + 18
         return places
-
-    def resizeEvent(self, event: Any = None) -> None:
-        self.setFixedHeight(max((place.bottom() for place in self._places()), default=_LEGEND_LINE))
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         draw_text(painter, self.rect(), self.title, self.theme.text, 12, bold=True)
-        for key, place in zip(self.keys, self._places(), strict=True):
+        for key, place in zip(self.keys, self.places(), strict=True):
             start = QPointF(place.left(), place.center().y())
             if key.line == "none":
                 draw_dot(painter, start + QPointF(18, 0), key.colour, 4)
@@ -106,39 +105,39 @@ class _Caption(pg.GraphicsWidget):
             draw_text(painter, place.adjusted(29, 0, 0, 0), key.name, self.theme.text, 12)
 
 
-class _Plot(pg.GraphicsWidget):
+class _Plot:
     """A view box with two axes: a fraction of the cost of pyqtgraph's PlotItem and its menus."""
 
-    def __init__(self, theme: Theme) -> None:
-        super().__init__()
+    def __init__(self, theme: Theme, page: pg.GraphicsWidget) -> None:
         self.theme = theme
-        self.caption = _Caption(theme)
-        self.box = pg.ViewBox(enableMenu=False, enableMouse=False)
-        self.left = _Scale("left", linkView=self.box)
-        self.bottom = _Scale("bottom", linkView=self.box)
-        grid = QGraphicsGridLayout(self)
-        grid.setSpacing(0)
-        grid.setContentsMargins(0, 0, 8, 0)
-        for item, place in (
-            (self.caption, (0, 1)),
-            (self.left, (1, 0)),
-            (self.box, (1, 1)),
-            (self.bottom, (2, 1)),
-        ):
-            grid.addItem(item, *place)
+        self.caption = _Caption(theme, page)
+        self.box = pg.ViewBox(page, enableMenu=False, enableMouse=False)
+        self.left = _Scale("left", linkView=self.box, parent=page)
+        self.bottom = _Scale("bottom", linkView=self.box, parent=page)
         for scale in (self.left, self.bottom):
             scale.setGrid(255)
             scale.setZValue(-1000)
             scale.enableAutoSIPrefix(False)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+
+    @property
+    def foot(self) -> int:
+        return 40 if self.bottom.spec.title else 28
+
+    def place(self, area: QRectF) -> None:
+        side = 62 if self.left.spec.title else 48
+        inside = area.adjusted(side, _LINE + 4, -16, -self.foot)
+        self.caption.setGeometry(inside.left(), area.top(), inside.width() + 16, _LINE)
+        self.box.setGeometry(inside)
+        self.left.setWidth(side)
+        self.left.setGeometry(area.left(), inside.top(), side, inside.height())
+        self.bottom.setHeight(self.foot)
+        self.bottom.setGeometry(inside.left(), inside.bottom(), inside.width(), self.foot)
 
     def show_panel(self, panel: Panel) -> None:
         self.caption.title = panel.title
         self.caption.update()
         self.left.dress(panel.y, self.theme)
         self.bottom.dress(panel.x, self.theme)
-        self.left.setWidth(62 if panel.y.title else 48)
-        self.bottom.setHeight(38 if panel.x.title else 22)
         self.box.clear()
         for series in panel.series:
             self._add(series, panel)
@@ -189,6 +188,29 @@ def _limits(axis: Axis, values: list[np.ndarray]) -> tuple[float, float]:
     return float(low - margin), float(high + margin)
 
 
+class _Page(pg.GraphicsWidget):
+    """Columns of equal width above a legend."""
+
+    def __init__(self, heights: list[int], theme: Theme) -> None:
+        super().__init__()
+        self.columns = [[_Plot(theme, self) for _ in range(height)] for height in heights]
+        self.legend = _Caption(theme, self)
+
+    def resizeEvent(self, event: Any = None) -> None:
+        width = self.width() - 16
+        self.legend.resize(width - 56, _LINE)
+        legend_height = max((place.bottom() for place in self.legend.places()), default=0)
+        height = self.height() - legend_height - 6
+        self.legend.setGeometry(54, height + 2, width - 56, legend_height)
+        for across, column in enumerate(self.columns):
+            wide, top = width / len(self.columns), 0.0
+            inside = (height - sum(plot.foot for plot in column)) / len(column)
+            for plot in column:
+                plot.place(QRectF(6 + across * wide, top, wide, inside + plot.foot))
+                top += inside + plot.foot
+        self.legend.update()
+
+
 class Chart(pg.GraphicsView):
     """`columns` stays as it was given, for whoever wants the numbers; `paint` draws into any device."""
 
@@ -210,33 +232,17 @@ class Chart(pg.GraphicsView):
     def draw(self, columns: Sequence[Sequence[Panel]], legend: Sequence[Key], theme: Theme) -> None:
         """Show columns of panels side by side; the panels of a column stand above each other."""
         self.columns, self.legend = columns, legend
-        if self._made_for != ([len(column) for column in columns], theme):
-            self._made_for = [len(column) for column in columns], theme
-            self._lay_out(*self._made_for)
+        shape = [len(column) for column in columns], theme
+        if shape != self._made_for:
+            self._made_for, self._page = shape, _Page(*shape)
+            self.plots = [plot for column in self._page.columns for plot in column]
+            self.setBackground(QColor(theme.surface))
+            self.setCentralItem(self._page)
         for plot, panel in zip(self.plots, self.panels, strict=True):
             plot.show_panel(panel)
-        self._legend.keys = legend
-        self._legend.resizeEvent()
-        self._legend.update()
+        self._page.legend.keys = legend
+        self._page.resizeEvent()
+        self.setAccessibleName("; ".join(panel.title for panel in self.panels))
 
     def paint(self, painter: QPainter, box: QRectF) -> None:
         self.scene().render(painter, box, QRectF(self.viewport().rect()))
-
-    def _lay_out(self, heights: list[int], theme: Theme) -> None:
-        self.setBackground(QColor(theme.surface))
-        page = pg.GraphicsWidget()
-        grid = QGraphicsGridLayout(page)
-        grid.setContentsMargins(6, 2, 10, 4)
-        grid.setSpacing(4)
-        self.plots = []
-        rows = math.lcm(*heights)
-        for across, height in enumerate(heights):
-            for down in range(height):
-                self.plots.append(_Plot(theme))
-                grid.addItem(self.plots[-1], down * rows // height, across, rows // height, 1)
-        self._legend = _Caption(theme)
-        indented = QGraphicsGridLayout()
-        indented.setContentsMargins(48, 0, 0, 0)
-        indented.addItem(self._legend, 0, 0)
-        grid.addItem(indented, rows, 0, 1, len(heights))
-        self.setCentralItem(page)

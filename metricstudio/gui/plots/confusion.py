@@ -121,7 +121,7 @@ class ConfusionPlot(Painted):
         """How many matrices stand in a row, and their side."""
         least = max(_SMALLEST_SIDE, _SMALLEST_CELL * len(self.names))
         fitting = [n for n in range(1, len(self.matrices) + 1) if n == 1 or self._side(box, n)[0] >= least]
-        across = max(fitting, key=lambda n: (min(self._side(box, n)), n))
+        across = max(fitting, key=lambda n: (max(least, min(self._side(box, n))), n))
         return across, max(least, min(*self._side(box, across), 90 * len(self.names) + 120))
 
     def squares(self, box: QRectF) -> list[QRectF]:

@@ -54,7 +54,8 @@ def _spectra(traces: Traces) -> Panel:
 
 
 def _candidates(traces: Traces) -> Panel:
-    series, measures = [], {}
+    series = []
+    measures: dict[str, None] = {}
     for key, events in traces:
         if tried := [event for event in events if isinstance(event, Candidate)]:
             measures |= dict.fromkeys(each.measure for each in tried)

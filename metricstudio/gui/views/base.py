@@ -29,7 +29,8 @@ class View(QWidget):
         self.workbench = workbench
         self.session = workbench.session
         self.caption = ElidedLabel("small")
-        self.controls = row(self.caption, spacing=8, margins=(14, 6, 10, 4))
+        self.controls = row(self.caption, spacing=8, margins=(14, 6, 12, 6))
+        self.controls.addStrut(24)
         self.message = label(role="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setMargin(40)

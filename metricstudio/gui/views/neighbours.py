@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from metricstudio.experiment.result import Fold
@@ -13,7 +12,7 @@ from metricstudio.gui.gallery.grid import NeighbourGrid, Strip
 from metricstudio.gui.gallery.pictures import Pictures
 from metricstudio.gui.session import Topic
 from metricstudio.gui.views.base import SplitChoice, View
-from metricstudio.gui.widgets import button, label, scrolled
+from metricstudio.gui.widgets import button, label, on_key, scrolled
 
 
 class NeighboursView(View):
@@ -40,7 +39,7 @@ class NeighboursView(View):
         for control in (self.split, self.previous, self.position, self.next):
             self.controls.addWidget(control)
         for keys, steps in (("Left", -1), ("Right", 1)):
-            QShortcut(QKeySequence(keys), self).activated.connect(partial(self.step, steps))
+            on_key(keys, self, partial(self.step, steps), anywhere=True)
         return scrolled(self.grid)
 
     def folds(self) -> list[Fold]:
@@ -96,6 +95,10 @@ class NeighboursView(View):
                 )
             )
         self.position.setText(f"{current + 1:,} of {len(places):,}")
-        bars = "" if self.pictures.are_images else " Bars are features; dashes mark the query's."
-        self.caption.setText(f"Nearest first, each method on its own scale.{bars}")
+        how = (
+            "Distances are on each method's own scale."
+            if self.pictures.are_images
+            else "Bars: features. Dashes: the query's."
+        )
+        self.caption.setText(f"Nearest first. {how}")
         self.grid.draw(self.pictures, int(split.queries[place]), strips, theme.current())

@@ -38,10 +38,7 @@ class TrainingView(View):
     def draw(self) -> None:
         traces = self.traces()
         self.split.refresh()
-        live = [max(entry.live) for entry in self.session.entries if entry.live]
-        self.caption.setText(
-            f"Live, from split {live[0] + 1}."
-            if live and live[0]
-            else "From the training rows alone; no test row is seen here."
-        )
+        live = max((split for entry in self.session.entries for split in entry.live), default=0)
+        now = f" Now training on split {live + 1}." if live else ""
+        self.caption.setText(f"From the training rows alone; no test row is seen here.{now}")
         self.chart.draw(training_panels(traces), [key for key, _ in traces], theme.current())
