@@ -2,7 +2,8 @@
 
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
 from PySide6.QtGui import QColor
@@ -11,7 +12,6 @@ from PySide6.QtWidgets import QDialog, QMenu, QWidget
 from metricstudio.core.errors import InputError
 from metricstudio.core.options import AUTO, Option, options_of
 from metricstudio.data.options import ImportOptions, Role
-from metricstudio.data.preview import Preview, preview
 from metricstudio.data.questions import BadRows, Question
 from metricstudio.data.source import Source
 from metricstudio.gui import theme
@@ -38,6 +38,9 @@ from metricstudio.gui.widgets import (
 )
 from metricstudio.gui.workbench import IMPORTS, Workbench
 
+if TYPE_CHECKING:
+    from metricstudio.data.preview import Preview, PreviewColumn
+
 ROLES = {
     Role.LABEL: ("Label", "The class of each row."),
     Role.FEATURE: ("Feature", "A measurement to learn from."),
@@ -54,38 +57,46 @@ _ROOT = QModelIndex()
 _MEASURED_COLUMNS = 200
 
 
+def _read_start(path: Path, options: ImportOptions) -> "Preview":
+    from metricstudio.data.preview import preview
+
+    return preview(path, options)
+
+
 class PreviewModel(QAbstractTableModel):
     """The first row holds each column's role; the file's rows follow."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.preview = Preview("table")
+        self.columns: tuple[PreviewColumn, ...] = ()
+        self.rows: tuple[tuple[str, ...], ...] = ()
+        self.has_roles = False
 
-    def show(self, shown: Preview) -> None:
+    def show(self, shown: "Preview") -> None:
         self.beginResetModel()
-        self.preview = shown
+        self.columns, self.rows, self.has_roles = shown.columns, shown.rows, shown.kind == "table"
         self.endResetModel()
 
     def rowCount(self, parent: Index = _ROOT) -> int:
-        return len(self.preview.rows) + 1 if self.preview.columns and not parent.isValid() else 0
+        return len(self.rows) + 1 if self.columns and not parent.isValid() else 0
 
     def columnCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.preview.columns)
+        return 0 if parent.isValid() else len(self.columns)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:
         if orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole:
-            return self.preview.columns[section].name
+            return self.columns[section].name
         return LEFT if role == Qt.ItemDataRole.TextAlignmentRole else None
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        about, colours, top = self.preview.columns[index.column()], theme.current(), index.row() == 0
+        about, colours, top = self.columns[index.column()], theme.current(), index.row() == 0
         match role:
             case Qt.ItemDataRole.DisplayRole if top:
-                return ROLES[about.role][0] + (" ▾" if self.preview.kind == "table" else "")
+                return ROLES[about.role][0] + (" ▾" if self.has_roles else "")
             case Qt.ItemDataRole.DisplayRole:
-                cells = self.preview.rows[index.row() - 1]
+                cells = self.rows[index.row() - 1]
                 return cells[index.column()] if index.column() < len(cells) else ""
             case Qt.ItemDataRole.ToolTipRole:
                 return tip(about.name, ROLES[about.role][1], about.reason)
@@ -166,7 +177,7 @@ class ImportPreview(QDialog):
         self.load.setEnabled(False)
         self.workbench.jobs.start(
             _CHANNEL,
-            partial(preview, self.source.path, options),
+            partial(_read_start, self.source.path, options),
             after=[IMPORTS, _CHANNEL],
             done=self._show,
             failed=lambda error: self._show_problem(InputError(explain(error))),
@@ -190,7 +201,7 @@ class ImportPreview(QDialog):
             return False
         return True
 
-    def _show(self, shown: Preview) -> None:
+    def _show(self, shown: "Preview") -> None:
         self.model.show(shown)
         for place, about in enumerate(shown.columns[:_MEASURED_COLUMNS]):
             cells = [about.name, *(cells[place] for cells in shown.rows[:20] if place < len(cells))]
@@ -201,7 +212,7 @@ class ImportPreview(QDialog):
         unanswered = self._asked if self.options == self.source.options else None
         self._show_problem(shown.problem or unanswered)
 
-    def _show_form(self, shown: Preview) -> None:
+    def _show_form(self, shown: "Preview") -> None:
         declared = options_of(ImportOptions)
         # An option that the user has set stays in sight, even if it keeps the file from being read.
         given = {name for name, option in declared.items() if getattr(self.options, name) != option.default}
@@ -240,9 +251,9 @@ class ImportPreview(QDialog):
             self.answers.addStretch(1)
 
     def _offer_roles(self, place: int) -> None:
-        if place < 0 or self.model.preview.kind != "table":
+        if place < 0 or not self.model.has_roles:
             return
-        about = self.model.preview.columns[place]
+        about = self.model.columns[place]
         self.roles_menu.clear()
         for role, (title, help) in ROLES.items():
             action = self.roles_menu.addAction(
