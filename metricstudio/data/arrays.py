@@ -159,11 +159,11 @@ def _from_named(path: Path, arrays: dict[str, Any], options: ImportOptions) -> T
     halves = [named(names, part) for names in (_MATRIX_NAMES, _LABEL_NAMES) for part in ("train", "test")]
     if all(halves):
         train, test, train_labels, test_labels = (arrays[str(key)] for key in halves)
-        matrices = [_upright(path, train, train_labels), _upright(path, test, test_labels)]
+        rows = [_upright(path, train, train_labels), _upright(path, test, test_labels)]
         table = _table(
-            path, np.concatenate(matrices), np.concatenate([_vector(train_labels), _vector(test_labels)])
+            path, np.concatenate(rows), np.concatenate([_vector(train_labels), _vector(test_labels)])
         )
-        table.parts = np.repeat(np.array([Part.TRAIN, Part.TEST], np.int8), [len(half) for half in matrices])
+        table.parts = np.repeat(np.array([Part.TRAIN, Part.TEST], np.int8), [len(half) for half in rows])
         return table
 
     matrices = [key for key, array in arrays.items() if sum(side > 1 for side in array.shape) > 1]

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from metricstudio.data.source import Source
+
 UNLABELLED = -1
 
 
@@ -59,7 +61,7 @@ class Dataset:
     cameras: np.ndarray | None = None  # (n,) int
     parts: np.ndarray | None = None  # (n,) Part, from a split column, subfolders or a test file
     pairs: PairList | None = None
-    source: Path | None = None
+    source: Source | None = None
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # what was guessed or mended, a sentence each
     image_shape: tuple[int, ...] | None = None  # where each row of `values` is a picture: (h, w) or (h, w, 3)

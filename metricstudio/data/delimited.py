@@ -159,7 +159,8 @@ def _plan(
     words = cells.filter(unread)
     gaps = words.filter(words.str.to_lowercase().is_in(list(MISSING_NUMBERS - {""})))
     missing = None if gaps.is_empty() else gaps.mode().sort()[0]
-    numeric = (~unread | cells.is_in(["", missing or ""])).to_numpy().reshape(-1, width).all(axis=0)
+    readable = (~unread | cells.is_in(["", missing or ""])).to_numpy().reshape(-1, width)
+    numeric = np.logical_and.reduce(readable)
     numeric &= ~unread.to_numpy().reshape(-1, width).all(axis=0) & bool(decimal) & (not all_text)
     # What may become a label or an id keeps its spelling: 007 is not 7.
     numeric[_spelled_columns(layout, sample, options)] = False
@@ -232,7 +233,7 @@ def _read_directly(
         frames.append(frame)
         progress.report(end / len(data))
         start = end
-    if any(frame.dtypes.count(pl.String) != frames[0].dtypes.count(pl.String) for frame in frames[1:]):
+    if any(frame.dtypes.count(pl.String()) != frames[0].dtypes.count(pl.String()) for frame in frames[1:]):
         return False
     columns = _joined(frames)
     texts = [column for column in columns if column.dtype == pl.String]

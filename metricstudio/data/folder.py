@@ -123,7 +123,6 @@ def describe_folder(
         ids=np.array([_printable("/".join(steps)) for steps in images]),
         cameras=cameras,
         parts=parts,
-        source=folder,
         skipped=tuple(
             Skipped("/".join(steps), "its format is not supported")
             for steps in files
@@ -188,7 +187,8 @@ def _printable(name: str) -> str:
 
 def _without_shared_start(folders: list[Steps]) -> list[Steps]:
     """Drop wrapper folders that every image is in."""
-    shared = len(os.path.commonprefix(folders))
+    first, last = min(folders), max(folders)
+    shared = next((at for at, step in enumerate(first) if step != last[at]), len(first))
     return [steps[shared:] for steps in folders]
 
 

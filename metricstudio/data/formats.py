@@ -60,11 +60,8 @@ def _binary_format(path: Path, data: bytes) -> tuple[str, Reader] | None:
         return "a workbook", read_workbook
     if arrays.IDX_START.match(data):
         return "an IDX file", arrays.read_idx
-    if (
-        (data.startswith(b"MATLAB ")
-        and data[126:128] in (b"IM", b"MI"))
-        or (path.suffix == ".mat"
-        and 0 in data[:20])
+    if (data.startswith(b"MATLAB ") and data[126:128] in (b"IM", b"MI")) or (
+        path.suffix == ".mat" and 0 in data[:20]
     ):
         return "a MATLAB file", arrays.read_mat
     formats: dict[bytes, tuple[str, Reader]] = {
@@ -91,7 +88,7 @@ def _read_text(path: Path, data: bytes, options: ImportOptions, all_text: bool) 
 def _read_parquet(path: Path, data: bytes, options: ImportOptions) -> Table:
     scan = pl.scan_parquet(io.BytesIO(data))
     check_table(path.name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-    columns = []
+    columns: list[pl.Series] = []
     for column in scan.collect().get_columns():
         kind = column.dtype
         if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():  # an embedding in one column

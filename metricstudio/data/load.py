@@ -20,6 +20,7 @@ from metricstudio.data.options import NONE, SHARED_ROLES, ImportOptions, Role
 from metricstudio.data.pair_lists import attach_pairs
 from metricstudio.data.questions import Question
 from metricstudio.data.roles import assign_roles
+from metricstudio.data.source import Source
 from metricstudio.data.spelling import Coded, align
 from metricstudio.data.table import counted, plain
 from metricstudio.data.tabular import build_dataset
@@ -51,10 +52,10 @@ def load_dataset(
         with progress.part(0.8, 1, f"Reading {test_path.name}"):
             dataset = _append_test(dataset, _read_test(test_path, options, template))
     if pairs_path:
-        return attach_pairs(dataset, pairs_path, options)
+        dataset = attach_pairs(dataset, pairs_path, options)
     if needs_label:
         check_classes(dataset, options)
-    return dataset
+    return replace(dataset, source=Source(path, options, test_path, pairs_path))
 
 
 def existing(path: str | Path) -> Path:
@@ -91,7 +92,7 @@ def check_classes(dataset: Dataset, options: ImportOptions) -> None:
 
 def idx_files(files: list[Steps]) -> list[Steps]:
     """The images files of a folder like MNIST's, training first."""
-    named = [steps for steps in files if "imagesidx" in plain(steps[-1]) and len(steps) == 1]
+    named: list[Steps] = [steps for steps in files if "imagesidx" in plain(steps[-1]) and len(steps) == 1]
     if any(map(is_image, files)):
         return []
     by_part = {
@@ -110,6 +111,11 @@ def _read(
 ) -> tuple[Dataset, Template]:
     if path.is_dir():
         return _read_folder(path, options, needs_label, like)
+    if like and not like.columns and not like.names and is_image((path.name,)):
+        single = Dataset(
+            path.name, np.array([UNLABELLED], np.int32), (), images=(path,), ids=np.array([path.name])
+        )
+        return keep_readable(single, [path.name]), like
     with progress.part(0, 0.7):
         table = read_table(path, options)
     with progress.part(0.7, 1):
@@ -120,7 +126,7 @@ def _read(
         if roles.question:
             raise roles.question
         dataset = build_dataset(cells, roles, options)
-    named = {
+    named: dict[Role, str] = {
         role: table.names[at]
         for at, role in roles.assigned.items()
         if role not in (*SHARED_ROLES, Role.SPLIT)
@@ -137,7 +143,7 @@ def _read_folder(
             dataset, template = _read(path.joinpath(*halves[0]), options, needs_label, like)
         if len(halves) > 1:
             dataset = _append_test(dataset, _read_test(path.joinpath(*halves[1]), options, template))
-        return replace(dataset, name=path.name, source=path, test_rows=0), template
+        return replace(dataset, name=path.name, test_rows=0), template
     if like and like.columns:
         raise InputError(f"{path.name} is a folder of images, but the training data is a table.")
     dataset, source = describe_folder(path, files, options, like.labels_from if like else None)
@@ -150,7 +156,7 @@ def _read_test(path: Path, options: ImportOptions, template: Template) -> Datase
     # Roles follow the training file's names, since the columns may stand in another order.
     changes: dict[str, Any] = dict.fromkeys(Role) | {Role.LABEL: template.roles.get(Role.LABEL)}
     if not template.columns:
-        changes |= template.roles
+        changes |= {role.value: name for role, name in template.roles.items()}
     test = _read(path, replace(options, **changes) if path.is_file() else options, False, template)[0]
     if not template.columns and test.images is None:
         raise InputError(f"{path.name} is a table of features, but the training data is images.")
@@ -171,7 +177,7 @@ def _append_test(train: Dataset, test: Dataset) -> Dataset:
         notes.append(
             f"{counted(new, 'label')} of {test.name} {'is' if new == 1 else 'are'} not in {train.name}."
         )
-    sides = {}
+    sides: dict[str, Any] = {}
     for side in ("groups", "cameras"):
         first, second = getattr(train, side), getattr(test, side)
         if first is not None and second is None:  # unknown, so each row has its own
@@ -205,9 +211,9 @@ def _append_test(train: Dataset, test: Dataset) -> Dataset:
 
 def _joined_ids(train: Dataset, test: Dataset) -> np.ndarray:
     """Test rows keep their own ids, marked where those could be taken for training rows."""
-    text = np.dtypes.StringDType()
+
     first, second = (
-        (np.arange(1, len(half) + 1) if half.ids is None else half.ids).astype(text) for half in (train, test)
+        (np.arange(1, len(half) + 1) if half.ids is None else half.ids).astype(str) for half in (train, test)
     )
     clash = test.ids is None or not set(second.tolist()).isdisjoint(first.tolist())
     return np.concatenate([first, np.strings.add("test ", second) if clash else second])

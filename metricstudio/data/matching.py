@@ -82,9 +82,9 @@ def _name_by_position(table: Table, template: Template, options: ImportOptions) 
             f"{table.name} has {width:,} columns, but the training data has {len(template.names or wanted):,}. "
             "Without a header in both, they cannot be matched."
         )
-    names = dict(zip(features, wanted, strict=True))
+    renamed = dict(zip(features, wanted, strict=True))
     table.names = column_names(
-        names.get(at, f"{name} of {table.name}") for at, name in enumerate(table.names)
+        renamed.get(at, f"{name} of {table.name}") for at, name in enumerate(table.names)
     )
 
 

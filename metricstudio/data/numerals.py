@@ -54,7 +54,7 @@ class Numerals:
     @classmethod
     def of(cls, column: pl.Series, missing: frozenset[str]) -> "Numerals":
         text = column.str.strip_chars().str.strip_chars("\0\u200b\ufeff")
-        text = text.set(text.str.to_lowercase().is_in(list(missing)).fill_null(False), None)  # type: ignore[arg-type]
+        text = text.set(text.str.to_lowercase().is_in(list(missing)).fill_null(False), None)
         unit = _shared_unit(text.drop_nulls())
         if unit:
             text = text.str.replace(unit, "", literal=True).str.strip_chars()
@@ -98,7 +98,7 @@ class Numerals:
             [",", "−", "–"], [".", "-", "-"]
         )
         unfit = ~self.fits[mark]
-        numbers = digits.cast(pl.Float64, strict=False).set(pl.Series(unfit), None)  # type: ignore[arg-type]
+        numbers = digits.cast(pl.Float64, strict=False).set(pl.Series(unfit), None)
         return numbers, np.flatnonzero(unfit & self.text.is_not_null().to_numpy())
 
 

@@ -59,7 +59,7 @@ def preview(path: str | Path, options: ImportOptions | None = None, rows: int = 
         if isinstance(problem, Question) and problem.option == "sheet":
             sheets = tuple(map(str, problem.answers))
             return Preview(kind, resolved={"sheet": options.sheet}, sheets=sheets, problem=problem)
-        names = _TEXT_OPTIONS if kind == "table" else ("labels_from",)
+        names: tuple[str, ...] = _TEXT_OPTIONS if kind == "table" else ("labels_from",)
         names += ("sheet",) * bool(options.sheet)
         return Preview(kind, resolved={name: getattr(options, name) for name in names}, problem=problem)
 
@@ -96,7 +96,8 @@ def _preview_table(path: Path, options: ImportOptions, count: int) -> Preview:
 
 def _shown(cells: Cells, at: int, role: Role, count: int) -> list[str]:
     """Features appear as the numbers they were taken for, and all else as written."""
-    column, strays = cells.table.columns[at], {}
+    column = cells.table.columns[at]
+    strays: dict[int, str] = {}
     if role == Role.FEATURE and cells.is_numeric(at):
         with suppress(Question):
             column, strays = cells.numbers(at)

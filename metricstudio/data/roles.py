@@ -82,9 +82,9 @@ def assign_roles(
             roles.guess(at, Role.IGNORE, reason)
 
     for at in cells.texts:
-        if at not in roles.assigned and at != table.label and keys[at] not in vocabulary.LABEL:
-            if found := _role_by_content(cells, at):
-                offer(at, *found)
+        unspoken = at not in roles.assigned and at != table.label and keys[at] not in vocabulary.LABEL
+        if unspoken and (found := _role_by_content(cells, at)):
+            offer(at, *found)
     for at in free():
         if (
             at != table.label
@@ -101,9 +101,9 @@ def assign_roles(
     elif table.label is not None and table.label not in roles.assigned and not table.named:
         roles.guess(table.label, Role.IGNORE, "it holds the file's own labels")
     for at in free():
-        if keys[at] in vocabulary.ANY_ROLE or vocabulary.ID_ENDING.search(table.names[at]):
-            if found := _role_by_name(cells, at, keys[at], roles.column(Role.LABEL)):
-                offer(at, *found)
+        telling = keys[at] in vocabulary.ANY_ROLE or vocabulary.ID_ENDING.search(table.names[at])
+        if telling and (found := _role_by_name(cells, at, keys[at], roles.column(Role.LABEL))):
+            offer(at, *found)
     for at in cells.texts:
         if at not in roles.assigned and not cells.is_numeric(at):
             profile = cells.profile(at)

@@ -1,16 +1,13 @@
 """What a data set holds, in figures."""
 
-import hashlib
-from collections import Counter
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from metricstudio.core import progress
 from metricstudio.core.parallel import map_blocks
 from metricstudio.data.dataset import UNLABELLED, Dataset, Part, Skipped
+from metricstudio.data.duplicates import find_duplicates
 
 _BLOCK_CELLS = 1 << 20
 
@@ -50,11 +47,7 @@ def summarise(dataset: Dataset) -> Summary:
     labels = dataset.labels[:count]
     sizes = np.bincount(labels[labels != UNLABELLED], minlength=len(dataset.classes))
     names = [column.name for column in dataset.columns]
-    if dataset.values is None:
-        missing, constant = np.zeros(0), np.zeros(0)
-        duplicates = _repeated_files((dataset.images or ())[:count])
-    else:
-        missing, constant, duplicates = _survey(dataset.values[:count])
+    missing, constant = (np.zeros(0),) * 2 if dataset.values is None else _survey(dataset.values[:count])
     parts = [] if dataset.parts is None else np.bincount(dataset.parts).tolist()
     return Summary(
         name=dataset.name,
@@ -68,7 +61,7 @@ def summarise(dataset: Dataset) -> Summary:
         missing={names[column]: int(missing[column]) for column in np.flatnonzero(missing)},
         constant=tuple(names[column] for column in np.flatnonzero(constant)),
         categorical=tuple(column.name for column in dataset.columns if column.categories is not None),
-        duplicates=duplicates,
+        duplicates=count - len(np.unique(find_duplicates(dataset)[:count])),
         parts={Part(part).name.lower(): size for part, size in enumerate(parts) if size},
         pairs=None if dataset.pairs is None else len(dataset.pairs.similar),
         test_samples=dataset.test_rows or None,
@@ -76,28 +69,13 @@ def summarise(dataset: Dataset) -> Summary:
     )
 
 
-def _survey(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Missing cells and constancy of each column, and the number of repeated rows."""
+def _survey(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The missing cells of each column, and whether it is constant."""
 
     def scan(rows: slice) -> tuple[np.ndarray, ...]:
-        block = values[rows] + 0.0  # -0.0 becomes 0.0
-        gaps = np.isnan(block)
-        block[gaps] = np.nan  # one bit pattern
-        keys = np.fromiter((hash(row.tobytes()) for row in block), np.int64, len(block))
-        return gaps.sum(axis=0), np.fmin.reduce(block), np.fmax.reduce(block), keys
+        block = values[rows]
+        return np.isnan(block).sum(axis=0), np.fmin.reduce(block), np.fmax.reduce(block)
 
-    size = max(1, _BLOCK_CELLS // max(values.shape[1], 16))
-    gaps, lows, highs, keys = zip(*map_blocks(scan, len(values), size, report=True), strict=True)
-    constant = ~(np.fmin.reduce(lows) < np.fmax.reduce(highs))
-    return np.sum(gaps, axis=0), constant, int((np.diff(np.sort(np.concatenate(keys))) == 0).sum())
-
-
-def _repeated_files(paths: tuple[Path, ...]) -> int:
-    sizes = [path.stat().st_size if path.exists() else -1 - row for row, path in enumerate(paths)]
-    shared = Counter(sizes)
-    digests = []
-    for row, (path, size) in enumerate(zip(paths, sizes, strict=True)):
-        progress.report(row / len(paths))
-        if shared[size] > 1:
-            digests.append(hashlib.sha256(path.read_bytes()).digest())
-    return len(digests) - len(set(digests))
+    size = max(1, _BLOCK_CELLS // values.shape[1])
+    gaps, lows, highs = zip(*map_blocks(scan, len(values), size, report=True), strict=True)
+    return np.sum(gaps, axis=0), ~(np.fmin.reduce(lows) < np.fmax.reduce(highs))

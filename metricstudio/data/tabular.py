@@ -21,7 +21,8 @@ from metricstudio.data.table import Table, counted, frame_of, listed, plain
 
 _FLOAT32_WHOLE = 1 << 24  # float32 holds every whole number up to here
 _FLOAT32_SOURCES = (pl.Float32, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16)
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 21
+_LONGEST_ID = 256  # every id takes the room of the longest
 _YES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
@@ -81,7 +82,6 @@ def build_dataset(
         groups=_side(cells, roles.column(Role.GROUP)),
         cameras=_side(cells, roles.column(Role.CAMERA)),
         parts=parts,
-        source=table.path,
         skipped=tuple(table.skipped),
         notes=(*table.notes, *roles.notes(table.names), *notes),
         image_shape=table.image_shape
@@ -96,7 +96,8 @@ def _read_features(
 ) -> tuple[list[pl.Series], list[Column], dict[int, str]]:
     """Each feature as numbers, and by row number what is wrong with a row."""
     table = cells.table
-    series, columns, bad, units = [], [], {}, []
+    series, columns, units = [], [], []
+    bad: dict[int, str] = {}
     for at in features:
         name = like[at].name if like else table.names[at]
         known = like[at].categories if like else () if roles.assigned.get(at) == Role.CATEGORY else None
@@ -144,10 +145,10 @@ def _needs_float64(column: pl.Series) -> bool:
 def _infinite_cells(values: np.ndarray) -> list[tuple[int, int]]:
     def scan(rows: slice) -> list[tuple[int, int]]:
         infinite = np.isinf(values[rows])
-        found = np.flatnonzero(infinite.any(axis=1)) if infinite.any() else []
+        found: list[int] = np.flatnonzero(infinite.any(axis=1)).tolist() if infinite.any() else []
         return [(rows.start + row, int(infinite[row].argmax())) for row in found]
 
-    size = max(1, 8 * _BLOCK_CELLS // values.shape[1])
+    size = max(1, _BLOCK_CELLS // values.shape[1])
     return [cell for block in map_blocks(scan, len(values), size) for cell in block]
 
 
@@ -211,7 +212,7 @@ def _ids(table: Table, at: int | None) -> np.ndarray | None:
     text = as_text(table.columns[at]).fill_null("").str.strip_chars()
     if text.str.contains("^(?:0|[1-9][0-9]{0,17})$").all():
         return text.cast(pl.Int64).to_numpy()
-    return np.array(text.to_list(), dtype=np.dtypes.StringDType())
+    return np.array(text.str.head(_LONGEST_ID).to_list())
 
 
 def _side(cells: Cells, at: int | None) -> np.ndarray | None:
