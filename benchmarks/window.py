@@ -6,6 +6,7 @@ A timer asks to run every 5 ms; a stall is the longest wait between two of its r
 """
 
 import argparse
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -74,6 +75,7 @@ def measure(window: MainWindow, name: str, source: Source, pictures: Path | None
     window.tabs.setCurrentWidget(window.views["Neighbours"])
     steps = [watch(window, window.views["Neighbours"].next.click)[1] for _ in range(10)]
     stalls = [f"{1000 * seconds:.0f}" for seconds in (loading[1], training[1], max(tabs), max(steps))]
+    print(f"{name}: done", file=sys.stderr)
     return [name, f"{loading[0]:.1f}", f"{training[0]:.1f}", *stalls]
 
 

@@ -5,6 +5,7 @@ so a result that has been overtaken cannot arrive.
 """
 
 import logging
+import re
 import threading
 import time
 from collections import deque
@@ -18,13 +19,14 @@ from metricstudio.core.errors import Cancelled, InputError
 
 THREAD_PREFIX = "metricstudio-job"
 
+_FLAG_HINT = re.compile(r" \(--[a-z-]+[^()]*\)")  # such as " (--label)", which is for the command line
 _log = logging.getLogger(__name__)
 
 
 def explain(error: BaseException) -> str:
     """A failure in words for the user."""
     if isinstance(error, InputError):
-        return str(error)
+        return _FLAG_HINT.sub("", str(error))
     if isinstance(error, MemoryError):
         return "There is not enough memory for this. Close other programs or use fewer rows."
     return f"Something unexpected went wrong ({type(error).__name__}: {error})."

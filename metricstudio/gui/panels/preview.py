@@ -23,6 +23,7 @@ from metricstudio.gui.text import counted, first_few, tip
 from metricstudio.gui.widgets import (
     SECTION,
     STRETCH,
+    Choice,
     ElidedLabel,
     Table,
     button,
@@ -55,6 +56,7 @@ ROLES = {
 _CHANNEL = "preview"
 _ROOT = QModelIndex()
 _MEASURED_COLUMNS = 200
+_TITLE_WIDTH = 100
 
 
 def _read_start(path: Path, options: ImportOptions) -> "Preview":
@@ -92,12 +94,13 @@ class PreviewModel(QAbstractTableModel):
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         about, colours, top = self.columns[index.column()], theme.current(), index.row() == 0
+        cells = () if top else self.rows[index.row() - 1]
+        cell = cells[index.column()] if index.column() < len(cells) else ""
         match role:
             case Qt.ItemDataRole.DisplayRole if top:
                 return ROLES[about.role][0] + (" ▾" if self.has_roles else "")
             case Qt.ItemDataRole.DisplayRole:
-                cells = self.rows[index.row() - 1]
-                return cells[index.column()] if index.column() < len(cells) else ""
+                return cell or "missing"
             case Qt.ItemDataRole.ToolTipRole:
                 return tip(about.name, ROLES[about.role][1], about.reason)
             case Qt.ItemDataRole.ForegroundRole:
@@ -105,7 +108,7 @@ class PreviewModel(QAbstractTableModel):
                     colours.accent_text
                     if top
                     else colours.faint
-                    if about.role == Role.IGNORE
+                    if about.role == Role.IGNORE or not cell
                     else colours.text
                 )
             case Qt.ItemDataRole.FontRole:
@@ -126,6 +129,7 @@ class ImportPreview(QDialog):
         self.model = PreviewModel()
         self.table = Table(self.model, "The first rows. Press Space to change a column's role.")
         self.table.setSelectionBehavior(Table.SelectionBehavior.SelectColumns)
+        self.table.horizontalHeader().setStretchLastSection(True)
         self.table.horizontalHeader().sectionClicked.connect(self._offer_roles)
         self.table.clicked.connect(
             lambda index: self._offer_roles(index.column() if index.row() == 0 else -1)
@@ -137,6 +141,14 @@ class ImportPreview(QDialog):
         self._form_slot = column(self.form)
         self._typing = QTimer(self, interval=200, singleShot=True)
         self._typing.timeout.connect(self._take_form)
+        self.label_choice = Choice(help="The column that holds each row's class.")
+        self.label_choice.setMinimumWidth(60)
+        self.label_choice.setPlaceholderText("none")
+        self.label_choice.activated.connect(lambda place: self._assign(place, Role.LABEL))
+        title = label("Label", "muted")
+        title.setFixedWidth(_TITLE_WIDTH)
+        self._label_line = frame(row(title, self.label_choice))
+        self._label_line.hide()
         self.notes = label(role="small", wrap=True)
         self.problem = label(wrap=True)
         self.answers = row()
@@ -152,7 +164,12 @@ class ImportPreview(QDialog):
         name = ElidedLabel("title")
         name.setText(self.source.path.name)
         settings = column(
-            label("FORMAT", "heading"), self._form_slot, self.notes, STRETCH, spacing=10, margins=SECTION
+            label("READ AS", "heading"),
+            column(self._label_line, self._form_slot, spacing=4),
+            self.notes,
+            STRETCH,
+            spacing=10,
+            margins=SECTION,
         )
         side = frame(column(scrolled(frame(settings)), margins=(0, 4, 0, 4)), "card")
         side.setFixedWidth(290)
@@ -207,6 +224,11 @@ class ImportPreview(QDialog):
             cells = [about.name, *(cells[place] for cells in shown.rows[:20] if place < len(cells))]
             width = max(text_width(cell, 12, bold=True) for cell in cells)
             self.table.setColumnWidth(place, int(min(260, max(92, width + 24))))
+        labels = [place for place, about in enumerate(shown.columns) if about.role == Role.LABEL]
+        self.label_choice.clear()
+        self.label_choice.addItems([about.name for about in shown.columns])
+        self.label_choice.setCurrentIndex(labels[0] if labels else -1)
+        self._label_line.setVisible(self.model.has_roles and bool(shown.columns))
         self._show_form(shown)
         say(self.notes, "\n\n".join(first_few(shown.notes)))
         unanswered = self._asked if self.options == self.source.options else None
@@ -225,21 +247,21 @@ class ImportPreview(QDialog):
             )
         if options != {name: field.option for name, field in self.form.fields.items()}:
             clear(self._form_slot)
-            self.form = OptionsForm(options, title_width=100)
+            self.form = OptionsForm(options, title_width=_TITLE_WIDTH)
             self.form.edited.connect(self._typing.start)
             self._form_slot.addWidget(self.form)
         if not self._typing.isActive():
             self.form.set_values(asdict(self.options))
         for name, field in self.form.fields.items():
             used = shown.resolved.get(name)
-            guessed = name not in given and isinstance(used, str | int) and used != ""
+            guessed = name not in given and isinstance(used, str | int) and used not in ("", AUTO)
             field.explain_default(f"{AUTO} ({used})" if guessed else AUTO)
 
     def _show_problem(self, problem: InputError | None) -> None:
         self.load.setEnabled(problem is None)
         self._problem_box.setVisible(problem is not None)
         styled(self._problem_box, "question" if isinstance(problem, Question) else "refusal")
-        self.problem.setText(str(problem or ""))
+        self.problem.setText(explain(problem) if problem else "")
         clear(self.answers)
         if isinstance(problem, Question):
             for answer in problem.answers[:6]:
@@ -250,15 +272,16 @@ class ImportPreview(QDialog):
                 self.answers.addWidget(button(words, partial(self.change, replace(self.options, **changes))))
             self.answers.addStretch(1)
 
+    def _assign(self, place: int, role: Role) -> None:
+        self.change(self.options.with_role(self.model.columns[place].name, role))
+
     def _offer_roles(self, place: int) -> None:
         if place < 0 or not self.model.has_roles:
             return
         about = self.model.columns[place]
         self.roles_menu.clear()
         for role, (title, help) in ROLES.items():
-            action = self.roles_menu.addAction(
-                title, partial(self.change, self.options.with_role(about.name, role))
-            )
+            action = self.roles_menu.addAction(title, partial(self._assign, place, role))
             action.setCheckable(True)
             action.setChecked(role == about.role)
             action.setToolTip(tip(help))

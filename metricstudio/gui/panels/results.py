@@ -231,6 +231,7 @@ class ResultsPanel(QFrame):
         self.chosen.setText(f"Auto chose{where}: {text.settings(choice)}" if choice else "")
         self.pin.setVisible(bool(choice and entry and entry.method in session.methods))
         if entry in self.model.entries and entry:
+            self.table.setAutoScroll(self.table.hasFocus())  # only the user moves the rows
             self.table.selectRow(self.model.entries.index(entry))
         if self._height != self.sizeHint().height():
             self._height = self.sizeHint().height()

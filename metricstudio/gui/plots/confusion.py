@@ -16,7 +16,7 @@ from metricstudio.gui.text import counted, tip
 from metricstudio.gui.theme import LIGHT, Theme
 from metricstudio.gui.widgets import Painted
 
-_TITLE, _FOOT, _GAP, _MARGIN = 24, 26, 18, 14
+_TITLE, _FOOT, _GAP, _MARGIN = 32, 26, 18, 14
 _SMALLEST_CELL, _SMALLEST_SIDE = 7, 130
 
 
@@ -149,7 +149,7 @@ class ConfusionPlot(Painted):
     def paint(self, painter: QPainter, box: QRectF) -> None:
         squares = self.squares(box)
         for matrix, square in zip(self.matrices, squares, strict=True):
-            title = QRectF(square.left(), square.top() - _TITLE, square.width() + _GAP - 4, _TITLE)
+            title = QRectF(square.left(), square.top() - 24, square.width() + _GAP - 6, 24)
             draw_dot(painter, QPointF(title.left() + 5, title.center().y()), matrix.key.colour)
             draw_text(painter, title.adjusted(16, 0, 0, 0), matrix.key.name, self.theme.text, 12, bold=True)
             self._paint_cells(painter, matrix, square)
