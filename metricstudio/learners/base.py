@@ -146,6 +146,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         given = {name: declared.check(getattr(self, name)) for name, declared in options_of(self).items()}
         if self.goal not in GOALS:
             raise InputError(f"goal must be one of {', '.join(GOALS)}, not {self.goal!r}.")
+        if not isinstance(self.n_neighbors, int | np.integer) or self.n_neighbors < 1:
+            raise InputError(f"n_neighbors must be a whole number of at least 1, not {self.n_neighbors!r}.")
         if groups is not None:
             groups = _checked_groups(groups, len(X))
         rows = np.arange(len(X))

@@ -14,8 +14,8 @@ from metricstudio.learners.space import Projection, Settings
 from metricstudio.learners.validation import Validation
 
 # Gains needed, in standard errors of the paired difference: to take a step, and to leave the plain metric.
-_STEP_EVIDENCE = 0.5
-_LEARNING_EVIDENCE = 0.5
+_STEP_EVIDENCE = 0.25
+_LEARNING_EVIDENCE = 0.75
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _ENOUGH_QUERIES = 4000
 _SCORED_PAIRS = 4000  # of each kind
 _FEWEST_UNSEEN_CLASSES = 6
 _DEEPEST_NEIGHBOUR = 3
-_SMOOTHING = 0.7
+_SMOOTHING = 10
 _REPEATED_QUERIES = 400
 _MOST_REPEATS = 3
 
@@ -40,33 +40,41 @@ class Fold:
         return sample_pairs(self.held.labels, _SCORED_PAIRS, self.held.rng())
 
     @cached_property
-    def _queries(self) -> np.ndarray:
-        """The held-out rows that have a match to find."""
-        assert self.held.labels is not None and self.train.labels is not None
-        if self.goal == "classify":
-            return np.flatnonzero(np.isin(self.held.labels, self.train.labels))
-        return np.flatnonzero(np.bincount(self.held.labels)[self.held.labels] > 1)
+    def _search(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Labels of the held-out rows and then the training rows, the queries among them, and their gallery."""
+        labels, pairs = self.held.labels, self.held.pairs
+        if pairs is not None:
+            # The first row of each similar pair looks for its partner among the second rows of them all.
+            matches = pairs.rows[pairs.similar & (pairs.rows[:, 0] != pairs.rows[:, 1])]
+            return (
+                linked_units(len(self.held.rows), matches),
+                np.unique(matches[:, 0]),
+                np.unique(matches[:, 1]),
+            )
+        assert labels is not None and self.train.labels is not None
+        if self.goal == "retrieve":
+            return labels, np.flatnonzero(np.bincount(labels)[labels] > 1), np.arange(len(labels))
+        queries = np.flatnonzero(np.isin(labels, self.train.labels))
+        return np.append(labels, self.train.labels), queries, len(labels) + np.arange(len(self.train.rows))
 
     @property
     def usable(self) -> bool:
-        testable = len(self._queries) > 0 if self.goal == "classify" else self.held.has_both_kinds
-        return testable and self.train.has_both_kinds
+        if self.goal == "verify":
+            return self.train.has_both_kinds and self.held.has_both_kinds
+        labels, queries, gallery = self._search
+        return self.train.has_both_kinds and len(queries) > 0 and len(np.unique(labels[gallery])) > 1
 
     def margins(self, settings: Settings, projection: Projection) -> np.ndarray:
         """How well each held-out query or pair fares. For a query: from -1 to 1, and positive if it is right."""
         held = self.held.embed(settings, projection)
         if self.goal == "verify":
             return _placements(_pair_distances(held, self.pairs.rows), self.pairs.similar)
-        assert self.held.labels is not None and self.train.labels is not None
-        queries = self._queries
-        if self.goal == "classify":
-            Z = np.concatenate([held, self.train.embed(settings, projection)])
-            labels, among = (
-                np.concatenate([self.held.labels, self.train.labels]),
-                np.arange(len(held), len(Z)),
-            )
-        else:
-            Z, labels, among = held, self.held.labels, None
+        labels, queries, among = self._search
+        Z = (
+            np.concatenate([held, self.train.embed(settings, projection)])
+            if self.goal == "classify"
+            else held
+        )
         neighbours = np.stack(_class_neighbours(Z, labels, self.depth, queries, among))
         deepest = (neighbours >= 0).all(0).sum(1) - 1
         same, other = (
@@ -128,7 +136,7 @@ class Validation:
             return joined
         # Counting right answers ties most candidates on small data. A soft step, which narrows with more
         # queries, also sees how close the calls were.
-        width = _SMOOTHING * np.sqrt(np.mean(joined**2)) * (len(joined) / self.repeats) ** -0.25
+        width = _SMOOTHING * np.sqrt(np.mean(joined**2) * self.repeats / len(joined))
         return 0.5 + 0.5 * np.tanh(joined / (width or 1.0))
 
 
@@ -139,8 +147,10 @@ def plan_validation(
     rng = lesson.rng()
     if lesson.pairs is not None:
         sample = lesson.select(rng.permutation(len(lesson.pairs))[:most_rows])
-        strata, units = _pair_units(sample, groups, unseen=goal != "classify")
-        goal = "verify"
+        assert sample.pairs is not None
+        strata = sample.pairs.similar.astype(int)
+        units, unseen = _pair_units(sample, groups, unseen=goal != "classify")
+        goal = "retrieve" if unseen and goal != "verify" else "verify"
     elif lesson.labels is not None:
         sample = lesson.select(_sample_rows(lesson.labels, most_rows, rng))
         assert sample.labels is not None
@@ -195,13 +205,16 @@ def _row_units(lesson: Lesson, groups: np.ndarray | None) -> np.ndarray:
     )
 
 
-def _pair_units(lesson: Lesson, groups: np.ndarray | None, *, unseen: bool) -> tuple[np.ndarray, np.ndarray]:
-    """A stratum and a unit for each pair. Rows that similar pairs link are one identity, and stay together."""
+def _pair_units(lesson: Lesson, groups: np.ndarray | None, *, unseen: bool) -> tuple[np.ndarray, bool]:
+    """A unit for each pair, and whether the units are identities: rows that similar pairs link.
+
+    They are if `unseen` asks for it and there are enough. Otherwise only repeats of a pair stay together.
+    """
     assert lesson.pairs is not None
     rows, similar = lesson.pairs.rows, lesson.pairs.similar
-    same_rows = _row_units(lesson, groups)
-    units = np.unique(np.sort(same_rows[rows]) @ [len(same_rows), 1], return_inverse=True)[1]
-    identities = merge_units(linked_units(len(same_rows), rows[similar]), same_rows)[rows[:, 0]]
-    if unseen and len(np.unique(identities[similar])) >= 2 * _FEWEST_UNSEEN_CLASSES:
-        units = _coarsest(identities, units)
-    return similar.astype(int), units
+    units = _row_units(lesson, groups)
+    identities = merge_units(linked_units(len(units), rows[similar]), units)[rows[:, 0]]
+    sizes = np.bincount(identities[similar])
+    if unseen and np.count_nonzero(sizes) >= 2 * _FEWEST_UNSEEN_CLASSES and sizes.max() <= 0.5 * sizes.sum():
+        return identities, True
+    return np.unique(np.sort(units[rows]) @ [len(units), 1], return_inverse=True)[1], False
