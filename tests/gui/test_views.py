@@ -3,16 +3,17 @@
 import numpy as np
 import pyqtgraph as pg
 import pytest
-from PIL import Image
+from PIL import Image, ImageQt
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QTextDocument
+from PySide6.QtGui import QColor, QImage, QPainter, QTextDocument
+from PySide6.QtSvg import QSvgGenerator, QSvgRenderer
 
 from metricstudio.core.trace import Candidate, LossPoint, Spectrum
 from metricstudio.experiment.result import Confusion, Run
 from metricstudio.experiment.spec import DEFAULT_METHODS
 from metricstudio.gui import theme
 from metricstudio.gui.plots.confusion import ConfusionPlot
-from metricstudio.gui.plots.panel import Key
+from metricstudio.gui.plots.panel import Axis, Key
 
 
 def drawn(plot, kind=pg.PlotCurveItem):
@@ -187,3 +188,46 @@ def test_the_theme_reaches_the_plots(trained):
         theme.DARK.runs[e.slot] for e in trained.session.entries
     ]
     assert roc.chart.grab().toImage().pixelColor(2, 2) == QColor(theme.DARK.surface)
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_chart_painted_into_an_svg_looks_as_on_screen(trained, tmp_path, log):
+    roc = trained.view("ROC")
+    roc.axis.setCurrentIndex(log)
+    trained.wait()
+    chart, file = roc.chart, QSvgGenerator()
+    file.setFileName(str(tmp_path / "roc.svg"))
+    file.setViewBox(chart.rect())
+    with QPainter(file) as painter:
+        chart.paint(painter, QRectF(chart.rect()))
+    again = QImage(chart.size(), QImage.Format.Format_RGB32)
+    again.fill(Qt.GlobalColor.white)
+    with QPainter(again) as painter:
+        QSvgRenderer(file.fileName()).render(painter)
+
+    def ink(image):
+        """Which squares of 8 pixels inside the axes hold some of a curve or of the grid."""
+        inside = image.copy(chart.plots[0].box.sceneBoundingRect().toRect()).convertToFormat(
+            QImage.Format.Format_Grayscale8
+        )
+        return np.asarray(ImageQt.fromqimage(inside).reduce(8)) < 254
+
+    assert ink(again).any() and np.mean(ink(again) == ink(chart.grab().toImage())) > 0.92
+
+
+def test_ticks_are_round_and_inside_the_axis():
+    assert [text for _, text in Axis(percent=True).ticks(-0.01, 1.01, 5)] == [
+        "0%",
+        "20%",
+        "40%",
+        "60%",
+        "80%",
+        "100%",
+    ]
+    assert Axis(log=True, percent=True).ticks(-3.2, 0.1, 4) == [
+        (-3, "0.1%"),
+        (-2, "1%"),
+        (-1, "10%"),
+        (0, "100%"),
+    ]
+    assert Axis(whole=True).ticks(*Axis(whole=True).span([np.ones(3)]), 8) == [(1, "1")]

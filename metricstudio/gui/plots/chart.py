@@ -1,19 +1,18 @@
 """Draws panels of curves, with one legend below them."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from metricstudio.gui.painting import draw_dot, draw_text, text_width
+from metricstudio.gui.painting import CENTRE, RIGHT, draw_dot, draw_text, text_width
 from metricstudio.gui.plots.panel import Axis, Key, Panel, Series
-from metricstudio.gui.text import escape, tip
-from metricstudio.gui.theme import Theme, faded, font
+from metricstudio.gui.text import tip
+from metricstudio.gui.theme import Theme, faded
 
 _DASHES = {"dashed": [3.5, 2.5], "dotted": [1.0, 2.0]}
 _LINE = 19
@@ -28,58 +27,12 @@ def _pen(key: Key, width: float = 2, opacity: float = 1) -> QPen:
     return pen
 
 
-def _placed(values: Any, axis: Axis) -> np.ndarray:
-    """Positions on an axis. What a logarithmic one cannot show becomes NaN."""
-    values = np.asarray(values, float)
-    return np.log10(np.where(values > 0, values, np.nan)) if axis.log else values
-
-
-class _Scale(pg.AxisItem):
-    """Few, round ticks. A logarithmic axis is fed logarithms, so that pyqtgraph's own mode is not needed."""
-
-    spec = Axis()
-
-    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        most = max(2.0, size / (40 if self.orientation == "left" else 64))
-        if not high > low:
-            return []
-        if self.spec.log and high - low > 0.7:
-            factors = (1, 2, 5) if 3 * (high - low) <= most + 1 else (1,)
-            decades = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / most))
-            ticks = [decade + math.log10(factor) for decade in decades for factor in factors]
-        else:
-            start, end = (10**low, 10**high) if self.spec.log else (low, high)
-            unit = 10.0 ** math.floor(math.log10((end - start) / most))
-            step = next(
-                unit * factor for factor in (1, 2, 5, 10) if (end - start) / (unit * factor) <= most + 1
-            )
-            step = max(step, 1.0) if self.spec.whole else step
-            ticks = list(_placed(step * np.arange(math.ceil(start / step), end // step + 1), self.spec))
-        return [(1.0, [tick for tick in ticks if low <= tick <= high])]
-
-    def boundingRect(self) -> QRectF:
-        return super().boundingRect().adjusted(-24, -8, 24, 8)  # pyqtgraph drops labels that reach outside
-
-    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        numbers = [10**value if self.spec.log else value for value in values]
-        return [f"{100 * number:.6g}%" if self.spec.percent else f"{number:,.6g}" for number in numbers]
-
-    def dress(self, spec: Axis, theme: Theme) -> None:
-        self.spec = spec
-        self.setStyle(tickFont=font(11), tickTextOffset=5, hideOverlappingLabels=False, tickAlpha=255)
-        self.setPen(theme.border)
-        self.setTickPen(theme.border)
-        self.setTextPen(theme.muted)
-        self.label.setFont(font(11))
-        self.setLabel(escape(spec.title) or None, color=theme.muted)
-
-
-class _Caption(pg.GraphicsWidget):
-    """A panel's title, or the legend. Painted as plain text: pyqtgraph's own read markup and do not wrap."""
+class _Legend(pg.GraphicsWidget):
+    """Painted as plain text: pyqtgraph's own reads markup and does not wrap."""
 
     def __init__(self, theme: Theme, page: pg.GraphicsWidget) -> None:
         super().__init__(page)
-        self.theme, self.title = theme, ""
+        self.theme = theme
         self.keys: Sequence[Key] = ()
 
     def places(self) -> list[QRectF]:
@@ -94,7 +47,6 @@ class _Caption(pg.GraphicsWidget):
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        draw_text(painter, self.rect(), self.title, self.theme.text, 12, bold=True)
         for key, place in zip(self.keys, self.places(), strict=True):
             start = QPointF(place.left(), place.center().y())
             if key.line == "none":
@@ -105,56 +57,81 @@ class _Caption(pg.GraphicsWidget):
             draw_text(painter, place.adjusted(29, 0, 0, 0), key.name, self.theme.text, 12)
 
 
-class _Plot:
-    """A view box with two axes: a fraction of the cost of pyqtgraph's PlotItem and its menus."""
+class _Plot(pg.GraphicsWidget):
+    """A view box, with its title and axes painted around it.
+
+    pyqtgraph's own axes are slow to build and come out at the wrong scale in SVG and PDF.
+    """
 
     def __init__(self, theme: Theme, page: pg.GraphicsWidget) -> None:
+        super().__init__(page)
         self.theme = theme
-        self.caption = _Caption(theme, page)
-        self.box = pg.ViewBox(page, enableMenu=False, enableMouse=False)
-        self.left = _Scale("left", linkView=self.box, parent=page)
-        self.bottom = _Scale("bottom", linkView=self.box, parent=page)
-        for scale in (self.left, self.bottom):
-            scale.setGrid(255)
-            scale.setZValue(-1000)
-            scale.enableAutoSIPrefix(False)
+        self.panel = Panel("", Axis(), Axis(), ())
+        self.box = pg.ViewBox(self, enableMenu=False, enableMouse=False)
 
     @property
     def foot(self) -> int:
-        return 40 if self.bottom.spec.title else 28
+        return 40 if self.panel.x.title else 28
 
     def place(self, area: QRectF) -> None:
-        side = 62 if self.left.spec.title else 48
-        inside = area.adjusted(side, _LINE + 4, -16, -self.foot)
-        self.caption.setGeometry(inside.left(), area.top(), inside.width() + 16, _LINE)
-        self.box.setGeometry(inside)
-        self.left.setWidth(side)
-        self.left.setGeometry(area.left(), inside.top(), side, inside.height())
-        self.bottom.setHeight(self.foot)
-        self.bottom.setGeometry(inside.left(), inside.bottom(), inside.width(), self.foot)
+        self.setGeometry(area)
+        self.box.setGeometry(
+            self.rect().adjusted(62 if self.panel.y.title else 48, _LINE + 4, -16, -self.foot)
+        )
+        self.update()
 
     def show_panel(self, panel: Panel) -> None:
-        self.caption.title = panel.title
-        self.caption.update()
-        self.left.dress(panel.y, self.theme)
-        self.bottom.dress(panel.x, self.theme)
+        self.panel = panel
+        self.box.setRange(
+            xRange=panel.x.span([series.x for series in panel.series]),
+            yRange=panel.y.span([series.y for series in panel.series]),
+            padding=0,
+        )
         self.box.clear()
         for series in panel.series:
             self._add(series, panel)
-        self.box.setRange(
-            xRange=_limits(panel.x, [series.x for series in panel.series]),
-            yRange=_limits(panel.y, [series.y for series in panel.series]),
-            padding=0,
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        panel, theme, inside = self.panel, self.theme, self.box.geometry()
+        (left, right), (bottom, top) = self.box.viewRange()
+        draw_text(
+            painter,
+            QRectF(inside.left(), 0, inside.width() + 16, _LINE),
+            panel.title,
+            theme.text,
+            12,
+            bold=True,
+        )
+        grid = [
+            QLineF(inside.topLeft(), inside.bottomLeft()),
+            QLineF(inside.bottomLeft(), inside.bottomRight()),
+        ]
+        for place, text in panel.x.ticks(left, right, inside.width() / 64):
+            x = inside.left() + inside.width() * (place - left) / (right - left)
+            grid.append(QLineF(x, inside.top(), x, inside.bottom()))
+            draw_text(painter, QRectF(x - 32, inside.bottom() + 4, 64, 14), text, theme.muted, 11, CENTRE)
+        for place, text in panel.y.ticks(bottom, top, inside.height() / 40):
+            y = inside.bottom() - inside.height() * (place - bottom) / (top - bottom)
+            grid.append(QLineF(inside.left(), y, inside.right(), y))
+            draw_text(painter, QRectF(0, y - 7, inside.left() - 5, 14), text, theme.muted, 11, RIGHT)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setPen(QColor(theme.border))
+        painter.drawLines(grid)
+        below = QRectF(inside.left(), inside.bottom() + 20, inside.width(), 14)
+        draw_text(painter, below, panel.x.title, theme.muted, 11, CENTRE)
+        painter.rotate(-90)
+        draw_text(
+            painter, QRectF(-inside.bottom(), 2, inside.height(), 14), panel.y.title, theme.muted, 11, CENTRE
         )
 
     def _add(self, series: Series, panel: Panel) -> None:
-        x, y = _placed(series.x, panel.x), _placed(series.y, panel.y)
+        x, y = panel.x.placed(series.x), panel.y.placed(series.y)
         shown = np.isfinite(x) & np.isfinite(y)
         if series.low is not None and series.high is not None:
-            edge = np.append(_placed(series.low, panel.y)[shown], _placed(series.high, panel.y)[shown][::-1])
+            edge = np.append(panel.y.placed(series.low)[shown], panel.y.placed(series.high)[shown][::-1])
             band = QGraphicsPathItem(pg.arrayToQPath(np.append(x[shown], x[shown][::-1]), edge))
             band.setPen(Qt.PenStyle.NoPen)
-            band.setBrush(faded(series.key.colour, 0.09))
+            band.setBrush(faded(series.key.colour, 0.07))
             band.setZValue(-1)
             self.box.addItem(band)
         if series.key.line == "none" or shown.sum() == 1:
@@ -178,23 +155,13 @@ class _Plot:
             self.box.addItem(pg.PlotCurveItem(x[shown], y[shown], pen=pen, antialias=True))
 
 
-def _limits(axis: Axis, values: list[np.ndarray]) -> tuple[float, float]:
-    placed = _placed(axis.limits or np.concatenate([[], *values]), axis)
-    placed = placed[np.isfinite(placed)]
-    low, high = (placed.min(), placed.max()) if len(placed) else (0.0, 1.0)
-    margin = (high - low) * (0.012 if axis.limits else 0.05) or (
-        0.5 if axis.whole else 0.01 * (abs(high) or 1)
-    )
-    return float(low - margin), float(high + margin)
-
-
 class _Page(pg.GraphicsWidget):
     """Columns of equal width above a legend."""
 
     def __init__(self, heights: list[int], theme: Theme) -> None:
         super().__init__()
         self.columns = [[_Plot(theme, self) for _ in range(height)] for height in heights]
-        self.legend = _Caption(theme, self)
+        self.legend = _Legend(theme, self)
 
     def resizeEvent(self, event: Any = None) -> None:
         width = self.width() - 16

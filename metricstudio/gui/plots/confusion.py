@@ -195,7 +195,7 @@ class ConfusionPlot(Painted):
 
     def _paint_names(self, painter: QPainter, square: QRectF, with_rows: bool) -> None:
         step, muted = square.width() / len(self.names), self.theme.muted
-        size, height = int(min(10, step + 1)), self._label_height(square.width())
+        size, height = int(min(10, step + 0.5)), self._label_height(square.width())
         for place, name in enumerate(self.names):
             if with_rows:
                 box = QRectF(

@@ -1,9 +1,11 @@
 """What a chart shows, as plain numbers and words."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Key(NamedTuple):
@@ -33,6 +35,44 @@ class Axis:
     log: bool = False
     percent: bool = False
     whole: bool = False  # ticks at whole numbers only
+
+    def placed(self, values: ArrayLike) -> np.ndarray:
+        """Positions along the axis. What a logarithmic one cannot show becomes NaN."""
+        values = np.asarray(values, float)
+        return np.log10(np.where(values > 0, values, np.nan)) if self.log else values
+
+    def span(self, values: list[np.ndarray]) -> tuple[float, float]:
+        """The positions of the two ends, with a margin."""
+        placed = self.placed(self.limits or np.concatenate([[], *values]))
+        placed = placed[np.isfinite(placed)]
+        low, high = (placed.min(), placed.max()) if len(placed) else (0.0, 1.0)
+        margin = (high - low) * (0.012 if self.limits else 0.05)
+        if margin <= 1e-5 * abs(high):  # a single value, give or take rounding
+            margin = 0.5 if self.whole else 0.01 * (abs(high) or 1)
+        return float(low - margin), float(high + margin)
+
+    def ticks(self, low: float, high: float, about: float) -> list[tuple[float, str]]:
+        """The position and text of round values between two positions: `about` so many, or fewer."""
+        most = max(2.0, about) + 1
+        if self.log and high - low > 0.7:
+            factors = (1, 2, 5) if 3 * (high - low) <= most else (1,)
+            decades = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / most))
+            values = [factor * 10.0**decade for decade in decades for factor in factors]
+        else:
+            start, end = (10**low, 10**high) if self.log else (low, high)
+            unit = 10.0 ** math.floor(math.log10((end - start) / most))
+            step = next(
+                unit * factor for factor in (1, 2, 5, 10, 20) if (end - start) / (unit * factor) <= most
+            )
+            step = max(step, 1.0) if self.whole else step
+            values = [
+                step * multiple for multiple in range(math.ceil(start / step), math.floor(end / step) + 1)
+            ]
+        return [
+            (place, f"{100 * value:.6g}%" if self.percent else f"{value:,.6g}")
+            for place, value in zip(self.placed(values), values, strict=True)
+            if low <= place <= high
+        ]
 
 
 @dataclass(frozen=True, eq=False)
