@@ -1,12 +1,9 @@
 """Loading a CSV against a bare `polars.read_csv` to an array, and how the cost grows with the rows.
 
-python benchmarks/loading.py
-
-MNIST is read from the folder in METRICSTUDIO_DATA. Without it, random pixels of the same shape stand in.
+python -m benchmarks.loading
 """
 
 import multiprocessing
-import os
 import tempfile
 import threading
 import time
@@ -17,6 +14,7 @@ import numpy as np
 import polars as pl
 import psutil
 
+from benchmarks.common import mnist, print_table
 from metricstudio.data.load import load_dataset
 
 REPEATS = 5
@@ -30,15 +28,6 @@ def write(path: Path, values: np.ndarray, labels: np.ndarray) -> Path:
 def random_table(path: Path, rows: int, columns: int) -> Path:
     rng = np.random.default_rng(0)
     return write(path, rng.normal(size=(rows, columns)).round(5), rng.integers(0, 10, rows))
-
-
-def mnist(folder: Path) -> Path:
-    if data := os.environ.get("METRICSTUDIO_DATA"):
-        digits = load_dataset(Path(data) / "mnist" / "train-images-idx3-ubyte.gz")
-        return write(folder / "mnist.csv", np.asarray(digits.values, np.uint8), digits.labels)
-    rng = np.random.default_rng(0)
-    pixels = rng.integers(0, 256, (60_000, 784), np.uint8) * (rng.random((60_000, 784)) < 0.2)
-    return write(folder / "random-pixels.csv", pixels, rng.integers(0, 10, 60_000))
 
 
 def bare(path: Path) -> np.ndarray:
@@ -68,20 +57,29 @@ def peak_bytes(path: Path) -> int:
 
 
 def main() -> None:
+    digits = mnist()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        tall = random_table(folder / "1,000,000 x 16.csv", 1_000_000, 16)
-        print(f"{'table':24}{'polars':>10}{'ours':>10}{'ratio':>8}")
-        for path in (mnist(folder), tall, random_table(folder / "300 x 20,000.csv", 300, 20_000)):
+        tables = {
+            "MNIST, 60,000 x 784": write(
+                folder / "mnist.csv", digits.train.astype(np.uint8), digits.train_labels
+            ),
+            "1,000,000 x 16": random_table(folder / "tall.csv", 1_000_000, 16),
+            "300 x 20,000": random_table(folder / "wide.csv", 300, 20_000),
+        }
+        lines = []
+        for title, path in tables.items():
             theirs, ours = best_times(path, bare, load_dataset)
-            print(f"{path.stem:24}{theirs:9.3f}s{ours:9.3f}s{ours / theirs:8.2f}", flush=True)
+            lines.append([title, f"{theirs:.3f}", f"{ours:.3f}", f"{ours / theirs:.2f}"])
+        print_table("Loading a CSV", ["Table", "polars, s", "metricstudio, s", "Ratio"], lines)
 
-        print(f"\n{'rows x 16':24}{'time':>10}{'memory':>12}")
-        for rows in (300_000, 3_000_000):
-            path = random_table(folder / "growing.csv", rows, 16)
+        lines = []
+        for rows in (500_000, 5_000_000):
+            path = random_table(folder / "tall.csv", rows, 16)
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 peak = pool.apply(peak_bytes, (path,))
-            print(f"{rows:<24,}{best_times(path, load_dataset)[0]:9.3f}s{peak / 1e6:9,.0f} MB", flush=True)
+            lines.append([f"{rows:,}", f"{best_times(path, load_dataset)[0]:.3f}", f"{peak / 1e6:,.0f}"])
+        print_table("Ten times the rows, 16 columns", ["Rows", "Time, s", "Peak memory, MB"], lines)
 
 
 if __name__ == "__main__":

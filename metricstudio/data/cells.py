@@ -11,7 +11,7 @@ from metricstudio.data.numerals import MISSING_NAMES, MISSING_NUMBERS, Numerals
 from metricstudio.data.options import ImportOptions, split_list
 from metricstudio.data.questions import Question
 from metricstudio.data.spelling import Coded, encode_names
-from metricstudio.data.table import Table
+from metricstudio.data.table import Table, called
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,14 @@ class Cells:
             progress.checkpoint()
             column = self.table.columns[at]
             plain = column.cast(pl.Float64 if self.decimal == "point" else pl.Int64, strict=False)
-            clean = plain.null_count() == column.null_count()
-            self._read[at] = plain if clean else Numerals.of(column, MISSING_NUMBERS | self.missing)
+            missing = MISSING_NUMBERS | self.missing
+            rest = (
+                []
+                if plain.null_count() == column.null_count()
+                else column.filter(plain.is_null()).drop_nulls()
+            )
+            clean = all(word.strip().lower() in missing for word in rest)
+            self._read[at] = plain if clean else Numerals.of(column, missing)
         return self._read[at]
 
     @cached_property
@@ -127,7 +133,7 @@ class Cells:
         ):
             return "point"
         raise Question(
-            f"{self.table.name}, row {self.table.rows[row]:,}: {read.text[row]} in column {self.table.names[at]} "
+            f"{self.table.name}, row {self.table.rows[row]:,}: {read.text[row]} in {called(self.table.names[at])} "
             "could be thousands or a fraction. Give the decimal mark (--decimal point or comma).",
             "decimal",
             ("point", "comma"),

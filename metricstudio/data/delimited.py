@@ -121,7 +121,8 @@ def _sample(head: list[str], separator: str, skip: int) -> list[tuple[int, Row]]
 
 def _guess_separator(head: list[str]) -> str:
     """The sign that cuts the most lines into equally many cells, and those into the most numbers."""
-    lines = [line for line in head if line.strip() and not line.startswith(COMMENT_MARKS)] or head
+    lines = [line for line in head if line.strip() and not line.startswith(COMMENT_MARKS)]
+    lines = lines if len(lines) > 1 else head  # #1 and #2 may be names
     signs = [sign for sign in "\t;|, " if any(sign in line for line in lines)]
 
     def score(sign: str) -> float:
@@ -164,6 +165,7 @@ def _plan(
     numeric &= ~unread.to_numpy().reshape(-1, width).all(axis=0) & bool(decimal) & (not all_text)
     # What may become a label or an id keeps its spelling: 007 is not 7.
     numeric[_spelled_columns(layout, sample, options)] = False
+    numeric &= ~cells.str.contains("^0[0-9]+$").to_numpy().reshape(-1, width).any(axis=0)
     fractional = cells.cast(pl.Int32, strict=False).is_null() & ~unread
     return _Plan(numeric, not fractional.to_numpy().reshape(-1, width)[:, numeric].any(), missing, decimal)
 
@@ -224,9 +226,11 @@ def _read_directly(
         begin = data.find(b"\n", begin) + 1
     if (above and not begin) or re.search(rb"\r(?!\n)", data[: begin + (1 << 16)].removesuffix(b"\r")):
         return False
+    last = len(data) - len(data[-4096:]) + len(data[-4096:].rstrip(b"\r\n"))
+    stop = data.find(b"\n", last) + 1 or len(data)  # before any blank lines at the end
     frames, start = [], 0
-    while start < len(data):
-        end = data.find(b"\n", max(start, begin) + _PIECE) + 1 or len(data)
+    while start < stop:
+        end = data.find(b"\n", max(start, begin) + _PIECE, stop) + 1 or stop
         frame = _parse(data[start:end], width, plan, separator=separator, skip_lines=0 if start else above)
         if frame is None:
             return False

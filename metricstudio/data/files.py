@@ -3,6 +3,8 @@
 import bz2
 import gzip
 import lzma
+import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +23,8 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _PIECE = 1 << 25
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_OTHER_SCRIPT = re.compile(rb"[\xb0-\xff]{4}")  # no Western word has four accented letters in a row
 
 
 @contextmanager
@@ -64,10 +68,13 @@ def to_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, str]:
         with reading(name, f"{encoding} text"):
             data = data.decode(encoding).removeprefix("\ufeff").encode()
     elif not data.isascii():
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        data, encoding = (str(match).encode(), match.encoding) if match else (b"", None)
-        if not match:
+        # Tables are not prose: judged by how natural they look, "−4.5" comes out as "âˆ’4.5". So any valid
+        # reading is accepted, in the order given.
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        if match is None or (match.encoding == "cp1252" and _OTHER_SCRIPT.search(data)):
             raise _not_text(name)
+        data, encoding = str(match).encode(), match.encoding
     if data.count(0, 0, 4096) > min(len(data), 4096) / 10:
         raise _not_text(name)
     return data, encoding or "utf_8"

@@ -96,7 +96,12 @@ def _read_parquet(path: Path, data: bytes, options: ImportOptions) -> Table:
             if len(lengths) != 1:
                 raise InputError(f"{path.name}: the lists in column {column.name} differ in length.")
             names = [f"{column.name} {at + 1}" for at in range(lengths[0])]
-            columns += column.cast(pl.Array(kind.inner, lengths[0])).arr.to_struct(names).struct.unnest()
+            columns += (
+                column.cast(pl.Array(kind.inner, lengths[0]))
+                .arr.to_struct(names)
+                .struct.unnest()
+                .get_columns()
+            )
         elif kind.is_nested():
             raise InputError(
                 f"{path.name}: column {column.name} holds nested values. Save it without that column."

@@ -38,7 +38,8 @@ class UnreadableImage(InputError):
 def open_image(path: str | Path, longest: int | None = None) -> Image.Image:
     """The upright picture in mode L or RGB, shrunk if need be so that no side exceeds `longest`."""
     try:
-        with Image.open(path, formats=_FORMATS) as file:
+        # Given a name, Pillow maps the file into memory, and then scrambles a rotated TIFF.
+        with Path(path).open("rb") as stream, Image.open(stream, formats=_FORMATS) as file:
             if longest:
                 file.draft(None, (2 * longest, 2 * longest))  # a JPEG decodes faster at 1/2, 1/4 or 1/8 size
             file.load()

@@ -14,7 +14,7 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
     """The label among the `free` columns and the reason for it. `keys` are the plain names of all columns."""
     table, available = cells.table, set(free)
     if table.label in available:
-        return table.label, ""
+        return table.label, "as the last attribute" if table.named else ""
 
     def named(words: frozenset[str]) -> list[int]:
         return [at for at in free if keys[at] in words and _holds_classes(cells, at)]
@@ -60,20 +60,10 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
 
 
 def _can_be_label(cells: Cells, at: int, keys: Sequence[str]) -> bool:
-    if keys[at] == "y" and "x" in keys and cells.is_numeric(at):
-        return False  # a coordinate
-    if (
-        keys[at] != "y"
-        and at in cells.texts
-        and cells.table.columns[at].head(50).str.contains(r"^[^.,]+$").all()
-    ):
+    """A y or a target may be a coordinate or an amount."""
+    if keys[at] not in ("y", "target") or not cells.is_numeric(at):
         return True
-    return (
-        not cells.is_numeric(at)
-        or cells.is_whole(at)
-        or _holds_classes(cells, at)
-        or not cells.profile(at).known
-    )
+    return (keys[at] != "y" or "x" not in keys) and (cells.is_whole(at) or _holds_classes(cells, at))
 
 
 def _holds_classes(cells: Cells, at: int) -> bool:

@@ -47,7 +47,7 @@ def find_layout(name: str, rows: Sequence[Row], options: ImportOptions, spaced: 
     probes = [column for column in range(width) if column < _EDGE or column >= width - _EDGE]
     numeric = tuple(column for column in probes if _mostly_numbers([row[column] for row in body]))
     live = [at for at, row in enumerate(rows) if not _is_comment(row, padded_width, 0 in numeric)]
-    if not live:
+    if not live or (not unmarked and padded_width < 2):
         raise InputError(f"{name} holds nothing but comments.")
 
     if options.skip_lines == "auto":
@@ -57,7 +57,13 @@ def find_layout(name: str, rows: Sequence[Row], options: ImportOptions, spaced: 
         data, lead = live[0], []
     header = None
     if options.header != "no":
-        header = _best_header(rows, lead, width, spaced)
+        if len(numeric) <= 2:  # a stray word or two make a row look like a header, but its class recurs below
+            lead_words = [
+                at for at in lead if not _recurs(rows[at], [row for row in body if row is not rows[at]])
+            ]
+        else:
+            lead_words = lead
+        header = _best_header(rows, lead_words, width, spaced)
         below = [row for row in full if row is not rows[data]]
         if header is None and (options.header == "yes" or _names_columns(name, rows[data], below, numeric)):
             header = data
@@ -130,7 +136,20 @@ def _best_header(rows: Sequence[Row], lead: list[int], width: int, spaced: bool)
         and 2 * sum(map(is_number, rows[at][: 2 * _EDGE])) < _filled(rows[at][: 2 * _EDGE])
         and (width - 1 <= len(rows[at]) <= width if spaced else len(rows[at]) > 1)
     ]
-    return max(reversed(candidates), key=lambda at: len(set(rows[at]) - {""}), default=None)
+
+    def merit(at: int) -> tuple[int, bool, int]:
+        telling = any(plain(cell) in vocabulary.ANY_ROLE for cell in rows[at][:_EDGE] + rows[at][-_EDGE:])
+        # Of equals the first wins, so that the rest are refused rather than lost; but any title splits at spaces.
+        return len(set(rows[at]) - {""}), telling, at if spaced else -at
+
+    return max(candidates, key=merit, default=None)
+
+
+def _recurs(row: Row, body: list[Row]) -> bool:
+    words = [
+        (at, cell) for at, cell in enumerate(row[:_EDGE]) if not is_missing(cell) and not is_number(cell)
+    ]
+    return any(other[at : at + 1] == [cell] for at, cell in words for other in body)
 
 
 def _names_columns(name: str, row: Row, below: list[Row], numeric: tuple[int, ...]) -> bool:
@@ -138,7 +157,7 @@ def _names_columns(name: str, row: Row, below: list[Row], numeric: tuple[int, ..
     probes = [column for column in range(len(row)) if column < _EDGE or column >= len(row) - _EDGE]
     words = [column for column in probes if not is_number(row[column]) and not is_missing(row[column])]
     if not below or len(row) != len(below[0]):
-        return bool(words) and (len(words) == len(probes) or _is_ramp(row, 1))
+        return bool(words) and (len(words) == len(probes) or (bool(below) and _is_ramp(row, 1)))
     if any(PurePath(row[column]).suffix.lower() in SUFFIXES for column in words):
         return False
     seen = {column: Counter(other[column].lower() for other in below) for column in words}

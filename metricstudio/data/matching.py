@@ -1,18 +1,19 @@
 """Reads a table by the columns of earlier data: a test file, or new data for a saved model."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from metricstudio.core.errors import InputError
+from metricstudio.data import vocabulary
 from metricstudio.data.cells import Cells
 from metricstudio.data.dataset import Column, Dataset
-from metricstudio.data.options import ImportOptions, Role
+from metricstudio.data.options import NONE, ImportOptions, Role
 from metricstudio.data.roles import Roles, assign_roles
-from metricstudio.data.table import Table, column_names, listed, plain
+from metricstudio.data.table import Table, column_names, find_name, listed, plain
 from metricstudio.data.tabular import build_dataset
 
 
@@ -47,7 +48,7 @@ def read_like(table: Table, template: Template, options: ImportOptions) -> Datas
         if table.label is not None and roles.column(Role.LABEL) is None:
             roles.assigned[table.label] = Role.LABEL
     else:
-        roles = assign_roles(cells, options, needs_label=False, features=like)
+        roles = _roles_in_new_data(cells, options, like)
     known = set(_match(table, template.names)) | like.keys() | roles.assigned.keys()
     if extra := [name for at, name in enumerate(table.names) if at not in known]:
         table.notes.append(f"Left out {listed(extra)}, which the training data does not use.")
@@ -68,24 +69,44 @@ def _name_by_position(table: Table, template: Template, options: ImportOptions) 
             if len(names) == width:
                 table.names = list(names)
                 return
-    if (
-        not template.names
-        and not table.named
-        and _numbered(wanted)
-        and width == len(wanted) + 1
-        and table.label is None
-    ):
-        return  # the numbers in the names skip the label
-    features = assign_roles(Cells(table, options), options, needs_label=False).features(width)
+    cells = Cells(table, options)
+    if table.label is None and not template.names and width == len(wanted) + 1:
+        # Numbered names skip the label's place. Otherwise it is at the edge that has words where numbers should be.
+        gaps = [at for at in range(width) if f"column {at + 1}" not in wanted]
+        edges = [
+            at
+            for at in (-1, 0)
+            if not cells.is_numeric(at % width) and template.columns[at].categories is None
+        ]
+        table.label = gaps[0] if len(gaps) == 1 else edges[0] % width if edges else None
+    if table.label is not None and width == len(wanted) + 1:
+        features = [at for at in range(width) if at != table.label]
+    else:
+        features = assign_roles(cells, replace(options, label=None), needs_label=False).features(width)
     if len(features) != len(wanted) or (template.names and table.label is None):
         raise InputError(
             f"{table.name} has {width:,} columns, but the training data has {len(template.names or wanted):,}. "
             "Without a header in both, they cannot be matched."
         )
     renamed = dict(zip(features, wanted, strict=True))
-    table.names = column_names(
-        renamed.get(at, f"{name} of {table.name}") for at, name in enumerate(table.names)
-    )
+    others = (f"{name} of {table.name}" if name in wanted else name for name in table.names)
+    table.names = column_names(renamed.get(at, name) for at, name in enumerate(others))
+
+
+def _roles_in_new_data(cells: Cells, options: ImportOptions, features: Collection[int]) -> Roles:
+    """The label need not be there, and a few rows are too few to know it by its values."""
+    table = cells.table
+    spare = [at for at in range(len(table.names)) if at not in features]
+    if options.label is None:
+        words = (vocabulary.LABEL, vocabulary.LIKELY_LABEL)
+        label = next((at for names in words for at in spare if plain(table.names[at]) in names), table.label)
+    else:
+        label = find_name(table.names, options.label) if table.named or table.label is None else table.label
+    if label in spare or (options.label and table.named):
+        options = replace(options, label=table.names[label] if label is not None and label in spare else NONE)
+    elif options.label != NONE:
+        options = replace(options, label=None)
+    return assign_roles(cells, options, needs_label=False, features=features)
 
 
 def _match(table: Table, wanted: Sequence[str]) -> list[int | None]:

@@ -25,11 +25,14 @@ PATTERNS = {
 }
 _POINT, _COMMA = re.compile(PATTERNS["point"]), re.compile(PATTERNS["comma"])
 _INFINITE = r"(?i)^[+\-]?inf(?:inity)?$"
-_UNIT = r"^[+\-−]?([$€£¥₹] ?)|[0-9](\s?[%$€£¥₹°]|\s[\p{L}°][\p{L}/²³]{0,4})$"
+_MEASURE = r"\s?(?:[%$€£¥₹]|°[CF]?)|\s(?:[kcmµn]?[mgslLV]|k?Hz|k?Pa|ppm|px|min|h|lbs?|in|ft|USD|EUR|GBP)"
+_UNIT = rf"^[+\-−]?([$€£¥₹] ?)|[0-9]({_MEASURE})$"
+_WITH_UNIT = re.compile(rf"[$€£¥₹] ?|(?:{_MEASURE})$")
 
 
 def is_number(cell: str) -> bool:
-    cell = cell.strip("$€£¥₹% ")
+    cell = _WITH_UNIT.sub("", cell).removesuffix("-")
+    cell = cell[1:-1] if cell[:1] + cell[-1:] == "()" else cell
     return bool(_POINT.match(cell) or _COMMA.match(cell))
 
 
@@ -58,6 +61,8 @@ class Numerals:
         unit = _shared_unit(text.drop_nulls())
         if unit:
             text = text.str.replace(unit, "", literal=True).str.strip_chars()
+        if text.str.contains(r"[)\-]$").any():  # as accountants write negative numbers
+            text = text.str.replace(r"^\(([0-9][0-9.,]*)\)$|^([0-9][0-9.,]*)-$", "-${1}${2}")
         fits = {
             mark: text.str.contains(f"{pattern}|{_INFINITE}").fill_null(False).to_numpy()
             for mark, pattern in PATTERNS.items()
@@ -71,9 +76,9 @@ class Numerals:
         numbers, words = self.text.filter(fits), self.text.filter(~fits).drop_nulls()
         if words.is_empty() or numbers.is_empty():
             return words.is_empty()
-        if words.n_unique() >= max(20, len(numbers) / 10):
+        if words.n_unique() >= max(20, len(numbers) / 10) and not numbers.str.contains("[.,]").any():
             return False  # codes such as 113803 and PC 17599
-        return len(numbers) >= len(words) or numbers.n_unique() > 4 * words.n_unique()
+        return len(numbers) >= len(words) or numbers.n_unique() > min(20, 4 * words.n_unique())
 
     @property
     def mark(self) -> str | None:

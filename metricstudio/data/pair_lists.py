@@ -13,7 +13,7 @@ from metricstudio.data.files import read_bytes, to_utf8
 from metricstudio.data.formats import read_table
 from metricstudio.data.options import ImportOptions
 from metricstudio.data.questions import Question
-from metricstudio.data.spelling import as_text, encode_names
+from metricstudio.data.spelling import as_text, encode_names, whole_numbers
 from metricstudio.data.table import Table, counted, plain
 
 _SAME = {
@@ -120,7 +120,9 @@ def _read_columns(table: Table) -> _Written:
     }:
         similar = ~similar
     sides = [at for at in free if at != same][:2]
-    a, b = (as_text(table.columns[at]).fill_null("").str.strip_chars().to_list() for at in sides)
+    a, b = (
+        whole_numbers(as_text(table.columns[at]).fill_null("").str.strip_chars().to_list()) for at in sides
+    )
     folds = None if fold is None else encode_names(table.columns[fold]).codes
     if folds is not None and folds.min() < 0:
         raise InputError(f"{table.name}, row {table.rows[folds.argmin()]:,}, has no fold.")

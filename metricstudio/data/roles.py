@@ -185,6 +185,8 @@ def _role_by_name(cells: Cells, at: int, key: str, label: int | None) -> tuple[R
     profile = cells.profile(at)
     if label is not None and profile.distinct > 1 and same_classes(cells, at, label):
         return Role.IGNORE, "it is a copy of the label"
+    if key in vocabulary.DATE:
+        return Role.IGNORE, "dates and times are not features"
     if key in vocabulary.CAMERA:
         return Role.CAMERA, "because of its name"
     if key in ("istrain", "istraining", "istest") and profile.distinct == 2:

@@ -14,7 +14,7 @@ import polars as pl
 from metricstudio.data.table import listed
 
 _DIGITS = re.compile(r"([0-9]{1,30})")
-_DECIMAL = re.compile(r"[+-]?[0-9]{1,15}[.,][0-9]*(?:[eE][+-][0-9]{1,2})?")
+_DECIMAL = re.compile(r"[+-]?[0-9]{1,15}(?:[.,][0-9]*|(?:[.,][0-9]*)?[eE][+-][0-9]{2})")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 
 
@@ -51,7 +51,7 @@ def encode_names(column: pl.Series, missing: frozenset[str] = frozenset({""}), m
     positions = text.cast(pl.Enum(written)).to_physical().to_numpy()
     names = [unicodedata.normalize("NFC", name.translate(_INVISIBLE)).strip() for name in written]
     if mend:
-        names = _whole_numbers(names)
+        names = whole_numbers(names)
     sizes: Counter[str] = Counter()
     for name, size in zip(names, np.bincount(positions, minlength=len(names)).tolist(), strict=True):
         if name.lower() not in missing:
@@ -77,7 +77,7 @@ def align(coded: Coded, known: Sequence[str]) -> Coded:
     return Coded(np.array([*codes, -1], dtype=np.int32)[coded.codes], tuple(order), coded.notes + notes)
 
 
-def _whole_numbers(names: list[str]) -> list[str]:
+def whole_numbers(names: list[str]) -> list[str]:
     """1.0 and 1.000e+00 are how programs write class 1, unless there is also a class 1.5."""
     values = {name: float(name.replace(",", ".")) for name in names if _DECIMAL.fullmatch(name)}
     if not all(value.is_integer() for value in values.values()):

@@ -96,5 +96,10 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def called(name: str) -> str:
+    """A column as a message names it."""
+    return name if name.startswith("column ") else f"column {name}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

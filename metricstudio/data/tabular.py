@@ -17,10 +17,10 @@ from metricstudio.data.options import ImportOptions, Role
 from metricstudio.data.questions import BadRows
 from metricstudio.data.roles import Roles, suspect_columns
 from metricstudio.data.spelling import Coded, align, as_text, name_number
-from metricstudio.data.table import Table, counted, frame_of, listed, plain
+from metricstudio.data.table import Table, called, counted, frame_of, listed, plain
 
 _FLOAT32_WHOLE = 1 << 24  # float32 holds every whole number up to here
-_FLOAT32_SOURCES = (pl.Float32, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16)
+_FLOAT32_SOURCES = frozenset({pl.Float32, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16})
 _BLOCK_CELLS = 1 << 21
 _LONGEST_ID = 256  # every id takes the room of the longest
 _YES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
@@ -41,7 +41,9 @@ def build_dataset(
     progress.report(0.6)
     if values is not None:
         for row, at in _infinite_cells(values):
-            bad.setdefault(int(table.rows[row]), f"has an infinite value in column {columns[at].name}")
+            bad.setdefault(int(table.rows[row]), f"has an infinite value in {called(columns[at].name)}")
+    if values is not None and like is None and _starts_with_units(cells, roles, values, columns):
+        bad.setdefault(int(table.rows[0]), "holds no numbers, like a row of units")
     if bad := table.ragged | bad:
         return _without_bad_rows(cells, roles, options, like, bad)
 
@@ -104,7 +106,7 @@ def _read_features(
         if known is None:
             numbers, strays = cells.numbers(at)
             for row, word in strays.items():
-                bad.setdefault(int(table.rows[row]), f"has {word[:40]!r} in the numeric column {name}")
+                bad.setdefault(int(table.rows[row]), f"has {word[:40]!r} in the numeric {called(name)}")
             if unit := cells.unit(at):
                 units.append(f"{unit} in {name}")
             columns.append(Column(name))
@@ -122,7 +124,7 @@ def _read_features(
 
 def _matrix(series: list[pl.Series], missing: frozenset[str]) -> np.ndarray:
     """float32 where that is exact because the file holds float32 or small whole numbers, else float64."""
-    wide = [column for column in series if column.dtype not in _FLOAT32_SOURCES]
+    wide = [column for column in series if type(column.dtype) not in _FLOAT32_SOURCES]
     fractions = (column for column in wide if column.dtype.is_float())
     narrow = not any(map(_needs_float64, fractions))
     if narrow and wide:
@@ -131,8 +133,11 @@ def _matrix(series: list[pl.Series], missing: frozenset[str]) -> np.ndarray:
             np.concatenate([frame.min().to_numpy(), frame.max().to_numpy()], dtype=np.float64)
         )
         narrow = np.abs(extremes).max() <= _FLOAT32_WHOLE
-    kind = pl.Float32 if narrow else pl.Float64
-    values = frame_of(series).cast(kind).to_numpy(order="c", writable=True)
+    kind = pl.Float32() if narrow else pl.Float64()
+    frame = frame_of(series)
+    if any(column.dtype != kind for column in series):
+        frame = frame.cast(kind)
+    values = frame.to_numpy(order="c", writable=True)
     for code in pl.Series(list(missing), dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls():
         values[values == np.float64(code)] = np.nan
     return values
@@ -150,6 +155,16 @@ def _infinite_cells(values: np.ndarray) -> list[tuple[int, int]]:
 
     size = max(1, _BLOCK_CELLS // values.shape[1])
     return [cell for block in map_blocks(scan, len(values), size) for cell in block]
+
+
+def _starts_with_units(cells: Cells, roles: Roles, values: np.ndarray, columns: list[Column]) -> bool:
+    """Whether the first row is all dashes and blanks, with no class that another row has."""
+    numbers = values[0, [column.categories is None for column in columns]]
+    label = roles.column(Role.LABEL)
+    if label is None or len(numbers) < 2 or not np.isnan(numbers).all():
+        return False
+    codes = cells.labels(label).codes
+    return bool((codes == codes[0]).sum() == 1)
 
 
 def _without_bad_rows(

@@ -29,7 +29,8 @@ ID = _words(
     "id ids index idx row rowid rownames rownumber rownum no nr number unnamed0 key uuid name sample sampleid "
     "samplename samplecodenumber file filename serial record instance obs indexlevel0"
 )
-ANY_ROLE = LABEL | LIKELY_LABEL | GROUP | CAMERA | SPLIT | ID
+DATE = _words("date datetime timestamp")
+ANY_ROLE = DATE | LABEL | LIKELY_LABEL | GROUP | CAMERA | SPLIT | ID
 
 ID_ENDING = re.compile(r"(?:[\W_][iI][dD]|[a-z]I[dD])$")
 
