@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from metricstudio.cli import experiments, models
+from metricstudio.cli import cache, experiments, models
 from metricstudio.core.errors import InputError
 from metricstudio.core.options import look_up
 
@@ -53,6 +53,8 @@ app.command()(models.train)
 app.command()(models.query)
 app.command()(models.export)
 app.command()(experiments.methods)
+app.command()(cache.cache)
+app.command()(cache.download)
 
 
 def run(arguments: list[str]) -> int:

@@ -18,7 +18,7 @@ from metricstudio.experiment.result import Fold, Result, Run, Training
 from metricstudio.experiment.spec import Experiment, MethodSpec
 from metricstudio.experiment.trial import Trial
 from metricstudio.experiment.verdict import Jury
-from metricstudio.features.encode import make_encoder
+from metricstudio.features.encode import fit_encoders
 
 _log = logging.getLogger(__name__)
 
@@ -96,11 +96,12 @@ class _Engine:
                 progress.emit(self.so_far())
 
     def _fit_encoders(self) -> None:
-        dataset, experiment, splits = self.base.dataset, self.base.experiment, self.base.splits
-        for (start, end), split in zip(_stretches([1] * len(splits)), splits, strict=True):
-            with progress.part(start, end):
-                encoder = make_encoder(dataset, experiment.features, experiment.protocol.seed)
-                self.encoders.append(encoder.fit(dataset, split.train))
+        base, experiment = self.base, self.base.experiment
+        self.encoders += fit_encoders(
+            base.dataset, base.splits, experiment.features, experiment.protocol.seed
+        )
+        if (note := getattr(self.encoders[0], "description", None)) and note not in base.notes:
+            self.base = replace(base, notes=(*base.notes, note))
 
     def _run_family(self, methods: list[MethodSpec]) -> list[Run]:
         """Methods that differ only in their index share each fit."""

@@ -1,11 +1,14 @@
 """Chooses the encoder for a data set."""
 
+from collections.abc import Sequence
 from typing import Protocol, Self
 
 import numpy as np
 
+from metricstudio.core import progress
 from metricstudio.data.dataset import Dataset
-from metricstudio.features.pixels import PixelEncoder
+from metricstudio.evaluation.split import Split
+from metricstudio.features.images import ImageEncoder, fit_image_encoders
 from metricstudio.features.settings import FeatureSettings
 from metricstudio.features.table import TableEncoder
 
@@ -24,4 +27,17 @@ class Encoder(Protocol):
 
 
 def make_encoder(dataset: Dataset, settings: FeatureSettings, seed: int = 0) -> Encoder:
-    return TableEncoder() if dataset.images is None else PixelEncoder(settings.size)
+    return TableEncoder() if dataset.images is None else ImageEncoder(settings, seed)
+
+
+def fit_encoders(
+    dataset: Dataset, splits: Sequence[Split], settings: FeatureSettings, seed: int = 0
+) -> Sequence[Encoder]:
+    """One for each split, fitted on nothing that the split tests."""
+    if dataset.images is not None:
+        return fit_image_encoders(dataset, splits, settings, seed)
+    encoders = []
+    for done, split in enumerate(splits):
+        progress.report(done / len(splits))
+        encoders.append(TableEncoder().fit(dataset, split.train))
+    return encoders
