@@ -7,25 +7,32 @@ import numpy as np
 
 from metricstudio.core.errors import InputError
 
+_LARGEST = 1e100  # squared distances stay far inside float64
 
-def as_matrix(values: Any, name: str, width: int | None = None) -> np.ndarray:
-    """`values` as finite, C-ordered float32 or float64 rows."""
+
+def as_matrix(values: Any, name: str, width: int | None = None, *, least: int = 0) -> np.ndarray:
+    """`values` as finite, C-ordered float32 or float64 rows, at `least` that many."""
     try:
         matrix = np.asarray(values)
         if matrix.dtype.kind == "c":
             raise TypeError
-        matrix = np.asarray(matrix, np.float32 if matrix.dtype == np.float32 else np.float64, order="C")
+        matrix = np.require(matrix, np.float32 if matrix.dtype == np.float32 else np.float64, "CAW")
     except (TypeError, ValueError):
         raise InputError(f"The {name} must be a dense table of real numbers.") from None
     if matrix.ndim != 2 or not matrix.shape[1]:
         raise InputError(
             f"The {name} must have a row an item and a column a feature, not shape {matrix.shape}."
         )
+    if len(matrix) < least:
+        raise InputError(f"The {name} must have at least {least:,} row.")
     if width is not None and matrix.shape[1] != width:
         raise InputError(f"The {name} must have the gallery's {width:,} columns, not {matrix.shape[1]:,}.")
-    if matrix.size and not (np.isfinite(matrix.min()) and np.isfinite(matrix.max())):
-        row, column = np.argwhere(~np.isfinite(matrix))[0]
-        raise InputError(f"Row {row}, column {column} of the {name} is NaN or infinite (counting from 0).")
+    if matrix.size and not -_LARGEST <= float(matrix.min()) <= float(matrix.max()) <= _LARGEST:
+        row, column = np.argwhere(~(np.abs(matrix, dtype=np.float64) <= _LARGEST))[0]
+        raise InputError(
+            f"Row {row}, column {column} of the {name} (counting from 0) is {matrix[row, column]}. "
+            f"Values must be finite numbers within ±{_LARGEST:g}, and none may be NaN."
+        )
     return matrix
 
 

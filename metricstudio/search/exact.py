@@ -1,61 +1,73 @@
 """Exact nearest neighbours."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from metricstudio.core.parallel import map_blocks, serial_blas
+from metricstudio.search.base import Index
 from metricstudio.search.checks import as_matrix, check_count
+from metricstudio.search.gallery import is_small
+
+# |x|^2 + |q|^2 - 2 x.q has lost too many float32 digits when it is below this share of |q|^2.
+_CANCELLED = 2.0**-9
+_CHUNK_CELLS = 2**18
 
 
 @dataclass(eq=False, repr=False)
-class ExactIndex(BaseEstimator):
-    """Compares each query with the whole gallery."""
+class ExactIndex(Index):
+    """Finds the neighbours that comparing each query with the whole gallery in float64 would.
+
+    Equally distant rows come in an order drawn from `random_state`, so that early rows are not favoured.
+    """
 
     random_state: int = 0
 
     def fit(self, gallery: Any, y: Any = None, *, training: Any = None) -> Self:
-        gallery = as_matrix(gallery, "gallery")
-        self.rows_ = np.random.default_rng(self.random_state).permutation(len(gallery))
-        self.vectors_ = gallery[self.rows_]
-        self.centre_ = gallery.mean(axis=0, dtype=np.float64)
-        self.centred_ = (self.vectors_ - self.centre_).astype(np.float32)
-        self.norms_ = np.einsum("ij,ij->i", self.centred_, self.centred_)
+        """Index the rows of `gallery`. Nothing is learned, so `y` and `training` are unused."""
+        self._hold(as_matrix(gallery, "gallery", least=1), self.random_state)
+        self._gallery.prepare()
         return self
 
-    def _scores(self, queries: np.ndarray) -> np.ndarray:
-        centred = (queries - self.centre_).astype(np.float32)
-        scores = (-2 * centred) @ self.centred_.T
-        scores += self.norms_
-        scores += np.einsum("ij,ij->i", centred, centred)[:, None]
-        return scores
-
     def kneighbors(self, queries: Any, n_neighbors: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        queries = as_matrix(queries, "queries", self.vectors_.shape[1])
-        k = check_count(n_neighbors, len(self.rows_))
-        distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-
-        def search(block: slice) -> None:
-            scores = self._scores(queries[block])
-            near = scores.argmin(1)[:, None] if k == 1 else np.argpartition(scores, k - 1)[:, :k]
-            found = np.linalg.norm(self.vectors_[near] - queries[block, None], axis=2)
-            order = np.argsort(found, kind="stable")
-            distances[block] = np.take_along_axis(found, order, 1)
-            rows[block] = self.rows_[np.take_along_axis(near, order, 1)]
-
-        with serial_blas():
-            map_blocks(search, len(queries), 128)
-        return distances, rows
+        """The Euclidean distances and the gallery rows of each query's neighbours, nearest first."""
+        queries = self._checked(queries)
+        squares, rows = self._gallery.nearest(queries, check_count(n_neighbors, len(self.vectors_)))
+        return np.sqrt(squares), rows
 
     def ranking(self, queries: Any) -> np.ndarray:
-        scores = self._scores(as_matrix(queries, "queries", self.vectors_.shape[1]))
-        return np.maximum(scores.take(np.argsort(self.rows_), axis=1), 0)
+        """The (queries, gallery) squared distances as float32, times a power of two if they would not fit.
+
+        Safe to call from several threads at once.
+        """
+        queries, gallery = self._checked(queries), self._gallery
+        placed = gallery.frame.place(queries)
+        norms = np.einsum("ij,ij->i", placed, placed)[:, None]
+        table = np.hstack([-2 * placed, np.ones_like(norms), norms]) @ self._extended.T
+        owners, rows = np.divmod(np.flatnonzero(table < _CANCELLED * norms), table.shape[1])
+        small = is_small(*table.shape, queries.shape[1])
+        table[owners, rows] = gallery.squares_to(queries, owners, rows, small) * gallery.frame.scale**2
+        return table
 
     def pair_distances(self, first: Any, second: Any) -> np.ndarray:
-        return np.linalg.norm(np.subtract(first, second, dtype=np.float64), axis=1)
+        """The Euclidean distance from each row of `first` to the same row of `second`."""
+        differences = np.subtract(*self._checked_pairs(first, second), dtype=np.float64)
+        return np.sqrt(np.einsum("ij,ij->i", differences, differences))
 
     @property
     def bytes_per_item(self) -> int:
+        """What has to be stored for each gallery item: its vector."""
+        self._check_fitted()
         return self.vectors_[0].nbytes
+
+    @cached_property
+    def _extended(self) -> np.ndarray:
+        """Rows (x, |x|^2, 1), whose product with (-2q, 1, |q|^2) is the squared distance."""
+        extended = np.ones((len(self.vectors_), self.n_features_in_ + 2), np.float32)
+        size = max(1, _CHUNK_CELLS // self.n_features_in_)
+        for start in range(0, len(extended), size):
+            placed = self._gallery.frame.place(self.vectors_[start : start + size])
+            extended[start : start + size, :-2] = placed
+            extended[start : start + size, -2] = np.einsum("ij,ij->i", placed, placed)
+        return extended

@@ -1,26 +1,45 @@
 """Each row's nearest rows of its own class and of other classes."""
 
+from typing import Any
+
 import numpy as np
 
-from metricstudio.search.exact import ExactIndex
+from metricstudio.core.errors import InputError
+from metricstudio.search.checks import as_matrix
+from metricstudio.search.gallery import Gallery, shuffled_rows
 
 
 def class_neighbours(
-    X: np.ndarray, labels: np.ndarray, k: int, anchors: np.ndarray | None = None
+    X: Any, labels: Any, k: int, anchors: Any = None, *, among: Any = None, random_state: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Two (anchors, k) arrays of rows, nearest first: of the own class, and of the others. -1 pads."""
-    anchors = np.arange(len(X)) if anchors is None else np.asarray(anchors)
-    labels = np.asarray(labels)
+    """Two (anchors, k) arrays of rows, nearest first: of the anchor's class, and of other classes. -1 pads.
+
+    `anchors` and `among`, the rows that may be neighbours, default to all rows. No row is its own neighbour.
+    With the gallery laid out by class, one search looks inside the class's span and one skips it. Together they
+    cost one pass over the gallery, however many classes there are.
+    """
+    X, labels = as_matrix(X, "samples"), np.asarray(labels)
+    if labels.shape != (len(X),):
+        raise InputError(
+            f"There must be one label for each of the {len(X):,} samples, not shape {labels.shape}."
+        )
+    everyone = np.arange(len(X))
+    anchors = everyone if anchors is None else everyone[anchors]
+    members = everyone if among is None else np.unique(everyone[among])
     same, other = np.full((2, len(anchors), k), -1)
-    for label in np.unique(labels[anchors]):
-        mine = np.flatnonzero(labels[anchors] == label)
-        inside, outside = np.flatnonzero(labels == label), np.flatnonzero(labels != label)
-        queries = X[anchors[mine]]
-        if len(outside):
-            count = min(k, len(outside))
-            other[mine, :count] = outside[ExactIndex().fit(X[outside]).kneighbors(queries, count)[1]]
-        count = min(k + 1, len(inside))
-        near = inside[ExactIndex().fit(X[inside]).kneighbors(queries, count)[1]]
-        self_last = np.argsort(near == anchors[mine, None], kind="stable")
-        same[mine, : count - 1] = np.take_along_axis(near, self_last, 1)[:, :-1]
+    if not (len(members) and same.size):
+        return same, other
+
+    shuffled = members[shuffled_rows(len(members), random_state)]
+    gallery = Gallery(X, shuffled, np.argsort(labels[shuffled], kind="stable"))
+    slot_of_row = np.full(len(X), -1)
+    slot_of_row[gallery.rows] = np.arange(len(members))
+
+    order = np.argsort(labels[anchors], kind="stable")
+    anchors, slot_labels = anchors[order], labels[gallery.rows]
+    start, stop = (np.searchsorted(slot_labels, labels[anchors], side) for side in ("left", "right"))
+    own, queries = slot_of_row[anchors], X[anchors]
+    inside = np.column_stack([start, stop, own, own + 1])
+    outside = np.column_stack([np.zeros_like(start), np.full_like(stop, len(members)), start, stop])
+    same[order], other[order] = (gallery.nearest(queries, k, spans)[1] for spans in (inside, outside))
     return same, other

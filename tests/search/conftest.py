@@ -1,0 +1,10 @@
+import pytest
+
+from metricstudio.search import gallery
+
+
+@pytest.fixture(params=["numpy", "compiled"])
+def either_path(request, monkeypatch):
+    """Run a test on small data through plain NumPy, as users get it, and again through the kernels."""
+    if request.param == "compiled":
+        monkeypatch.setattr(gallery, "_SMALL_GALLERY", 0)

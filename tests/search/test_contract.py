@@ -1,0 +1,125 @@
+"""What holds for every index."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from metricstudio import ExactIndex, HashIndex, InputError
+from metricstudio.core import progress
+from metricstudio.core.errors import Cancelled
+
+X = np.random.default_rng(0).normal(size=(200, 5))
+
+
+@pytest.fixture(params=[ExactIndex(), HashIndex(), HashIndex(rerank=False)], ids=repr)
+def index(request):
+    return clone(request.param)
+
+
+def test_ties_follow_the_seed_and_not_the_row_order(index, either_path):
+    def chosen(seed):
+        return index.set_params(random_state=seed).fit(np.ones((1000, 3))).kneighbors(np.ones((1, 3)), 100)[1]
+
+    assert 400 < chosen(0).mean() < 600
+    assert (chosen(0) == chosen(0)).all() and (chosen(0) != chosen(1)).any()
+
+
+def test_neighbours_lead_the_ranking(index, either_path):
+    ranking = index.fit(X[20:]).ranking(X[:20])
+    rows = index.kneighbors(X[:20], 5)[1]
+    np.testing.assert_array_equal(np.take_along_axis(ranking, rows, axis=1), np.sort(ranking)[:, :5])
+
+
+def test_refitting_forgets_the_last_gallery(index, either_path):
+    index.fit(X[:50, :3]).ranking(X[:, :3])
+    fresh = clone(index).fit(X)
+    np.testing.assert_array_equal(index.fit(X).kneighbors(X), fresh.kneighbors(X))
+    np.testing.assert_array_equal(index.ranking(X), fresh.ranking(X))
+
+
+def test_the_fitted_attributes_are_the_whole_state(index, either_path):
+    restored = clone(index)
+    vars(restored).update({name: value for name, value in vars(index.fit(X)).items() if name.endswith("_")})
+    np.testing.assert_array_equal(restored.kneighbors(X), index.kneighbors(X))
+
+
+def test_any_array_layout_is_accepted(index, either_path):
+    expected, frozen = index.fit(X).kneighbors(X[::2].copy()), X.copy()
+    frozen.flags.writeable = False
+    for gallery in (np.asfortranarray(X), X.tolist(), frozen):
+        np.testing.assert_array_equal(index.fit(gallery).kneighbors(gallery[::2]), expected)
+
+
+def test_no_queries_give_no_answers(index, either_path):
+    distances, rows = index.fit(X).kneighbors(X[:0], 3)
+    assert distances.shape == rows.shape == (0, 3)
+    assert index.ranking(X[:0]).shape == (0, 200) and index.pair_distances(X[:0], X[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        (lambda index: clone(index).kneighbors(X), "Call fit first"),
+        (lambda index: clone(index).bytes_per_item, "Call fit first"),
+        (lambda index: index.fit(X[:0]), "at least 1 row"),
+        (lambda index: index.fit([["a", "b"]]), "real numbers"),
+        (lambda index: index.fit([[1, 2], [3]]), "real numbers"),
+        (lambda index: index.fit(X * 1j), "real numbers"),
+        (lambda index: index.fit([[1, 2], [3, np.nan]]), "Row 1, column 1 of the gallery"),
+        (lambda index: index.kneighbors(np.full((1, 5), np.inf, np.float32)), "of the queries .* is inf"),
+        (lambda index: index.kneighbors(X * 1e200), "within"),
+        (lambda index: index.kneighbors(X[0]), "a row an item"),
+        (lambda index: index.ranking(X[:, :4]), "5 columns, not 4"),
+        (lambda index: index.kneighbors(X, 201), "201 neighbours in a gallery of 200"),
+        (lambda index: index.kneighbors(X, 0), "at least 1"),
+        (lambda index: index.kneighbors(X, 2.5), "whole number"),
+        (lambda index: index.pair_distances(X, X[:1]), "200 and 1"),
+    ],
+)
+def test_bad_input_is_explained_and_loses_nothing(index, misuse, message):
+    before = index.fit(X).kneighbors(X)
+    with pytest.raises(InputError, match=message):
+        misuse(index)
+    np.testing.assert_array_equal(index.kneighbors(X), before)
+
+
+def test_a_long_search_can_be_stopped(index):
+    many, monitor = np.tile(X, (20, 1)), progress.Monitor()
+    index.fit(many)
+    monitor.cancel()
+    with progress.monitored(monitor), pytest.raises(Cancelled):
+        index.kneighbors(many)
+
+
+def test_small_data_does_not_load_numba():
+    script = """
+import sys, numpy as np
+from metricstudio import ExactIndex, HashIndex
+from metricstudio.search.mining import class_neighbours
+X = np.random.default_rng(0).normal(size=(178, 13))
+for index in ExactIndex().fit(X), HashIndex().fit(X):
+    index.kneighbors(X), index.ranking(X)
+class_neighbours(X, np.arange(178) % 3, 5)
+assert "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("target", ["generic", "avx2"])
+def test_the_kernels_are_right_on_narrower_processors(target, tmp_path):
+    from llvmlite.binding import get_host_cpu_features
+
+    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    if target == "avx2":
+        if not get_host_cpu_features().get("avx2"):
+            pytest.skip("this processor cannot run AVX2 code")
+        settings |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    tests = ["-k", "compiled and (any_shape or plain_sort)", "-p", "no:pytest-qt", "-p", "no:cacheprovider"]
+    command = [sys.executable, "-m", "pytest", "-q", str(Path(__file__).parent), *tests]
+    result = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
