@@ -125,6 +125,8 @@ class Session:
         self.source, self.dataset, self.summary = source, dataset, summary
         self.result, self.entries, self.selection = None, [], Selection()
         self.protocol = Protocol(k=self.protocol.k, seed=self.protocol.seed)
+        if dataset.images is None:
+            self.features = FeatureSettings()
         self.plan, self._impossible, self._mistyped = "", None, None
         self.announce(Topic.DATA | Topic.SETTINGS | Topic.PLAN | Topic.RUNS | Topic.SELECTION)
 

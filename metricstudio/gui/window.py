@@ -38,7 +38,7 @@ from metricstudio.gui.views.neighbours import NeighboursView
 from metricstudio.gui.views.retrieval import RetrievalView
 from metricstudio.gui.views.roc import RocView
 from metricstudio.gui.views.training import TrainingView
-from metricstudio.gui.widgets import STRETCH, button, column, frame, on_key, row, scrolled
+from metricstudio.gui.widgets import STRETCH, TabBar, button, column, frame, on_key, row, scrolled
 from metricstudio.gui.workbench import Workbench
 
 VIEWS: tuple[type[View], ...] = (TrainingView, RocView, RetrievalView, ConfusionView, NeighboursView)
@@ -132,6 +132,7 @@ class MainWindow(QMainWindow):
 
         self.results = ResultsPanel(self.workbench)
         self.tabs = QTabWidget()
+        self.tabs.setTabBar(TabBar(expanding=False))
         self.views = {view.title: view(self.workbench) for view in VIEWS}
         for number, view in enumerate(self.views.values()):
             self.tabs.addTab(view, view.title)

@@ -116,8 +116,10 @@ def test_neighbours_follow_the_filter_the_split_and_the_keys(trained):
     seen = []
     for _ in mistakes[number]:
         seen.append(view.grid.query)
-        trained.key(trained.window.tabs.tabBar(), Qt.Key.Key_Right)
+        trained.key(trained.window.results.table, Qt.Key.Key_Right)
     assert seen == mistakes[number]
+    trained.key(trained.window.tabs.tabBar(), Qt.Key.Key_Left)
+    assert trained.window.tabs.currentWidget().title == "Confusion"
     assert trained.view("Training").split.currentIndex() == number
 
 

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from metricstudio.core.errors import InputError
 from metricstudio.core.options import AUTO, Option, options_of
-from metricstudio.data.options import ImportOptions, Role
-from metricstudio.data.questions import BadRows, Question
+from metricstudio.data.options import NONE, ImportOptions, Role
+from metricstudio.data.questions import BadRows, LabelQuestion, Question
 from metricstudio.data.source import Source
 from metricstudio.gui import theme
 from metricstudio.gui.forms import OptionsForm
@@ -264,12 +264,15 @@ class ImportPreview(QDialog):
         self.problem.setText(explain(problem) if problem else "")
         clear(self.answers)
         if isinstance(problem, Question):
-            for answer in problem.answers[:6]:
-                words = (
-                    f"Skip {counted(problem.count, 'row')}" if isinstance(problem, BadRows) else str(answer)
-                )
+            answers = [(str(answer), answer) for answer in problem.answers[:6]]
+            if isinstance(problem, BadRows):
+                answers = [(f"Skip {counted(problem.count, 'row')}", True)]
+            elif isinstance(problem, LabelQuestion):
+                answers.append(("No label: I have a pair list", NONE))
+            for words, answer in answers:
                 changes: dict[str, Any] = {problem.option: answer}
-                self.answers.addWidget(button(words, partial(self.change, replace(self.options, **changes))))
+                choose = partial(self.change, replace(self.options, **changes))
+                self.answers.addWidget(button(words[:40], choose))
             self.answers.addStretch(1)
 
     def _assign(self, place: int, role: Role) -> None:

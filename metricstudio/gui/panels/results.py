@@ -73,7 +73,7 @@ class ResultsPanel(QFrame):
         self.model = ResultsModel(self.session)
         self.table = self._table()
         self.protocol = ElidedLabel("small")
-        self.outdated = label("Changed since: press Train to update", "warning")
+        self.outdated = label("Out of date: press Train", "warning")
         self.figures_menu = QMenu(self, toolTipsVisible=True)
         for key, figure in FIGURES.items():
             action = self.figures_menu.addAction(figure.title)
