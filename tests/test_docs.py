@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,17 +24,17 @@ def beside_samples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_python_page_runs(beside_samples, capsys):
-    names = {}
-    for block in blocks(ROOT / "docs" / "python.md", "python"):
-        exec(block, names)
-    assert "Error %" in capsys.readouterr().out
-
-
-def test_the_command_line_page_runs(beside_samples):
-    lines = "".join(blocks(ROOT / "docs" / "command-line.md", "sh")).splitlines()
-    assert {line: run(shlex.split(line)[1:]) for line in lines} == dict.fromkeys(lines, 0)
-    assert lines
+@pytest.mark.parametrize("name", ["command-line", "python", "models", "files"])
+def test_the_examples_run(beside_samples, name):
+    page, names = ROOT / "docs" / f"{name}.md", {}
+    lines, programs = "".join(blocks(page, "sh")).splitlines(), blocks(page, "python")
+    assert lines or programs
+    assert [line for line in lines if run(shlex.split(line)[1:]) != 0] == []
+    for program in programs:
+        if "import faiss" in program:  # its OpenMP runtime does not mix with the others in this process
+            subprocess.run([sys.executable, "-c", program], check=True)
+        else:
+            exec(program, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

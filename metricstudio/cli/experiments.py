@@ -14,7 +14,7 @@ from metricstudio.core.errors import InputError
 from metricstudio.core.options import options_of
 from metricstudio.data.options import ImportOptions
 from metricstudio.data.source import Source
-from metricstudio.experiment.spec import DEFAULT_METHODS, Experiment, MethodSpec, Protocol
+from metricstudio.experiment.spec import DEFAULT_METHODS, Execution, Experiment, MethodSpec, Protocol
 from metricstudio.features.settings import FeatureSettings
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ Save = Annotated[Path | None, typer.Option(help="Write a project file (.msproj).
 Report = Annotated[Path | None, typer.Option(help="Write a report as one HTML file.", metavar="FILE.html")]
 TableFile = Annotated[Path | None, typer.Option(help="Write the table as .csv, .md or .tex.", metavar="FILE")]
 EveryFigure = Annotated[bool, typer.Option("--all", help="Show every figure and setting.")]
+
+execution_flags = flags_for("execution", Execution, "Where to run")
 
 
 @reading_flags
@@ -65,12 +67,14 @@ def inspect(
 
 @reading_flags
 @feature_flags
+@execution_flags
 @flags_for("protocol", Protocol, "Evaluation")
 def compare(
     data: DataOrProject,
     reading: ImportOptions,
     protocol: Protocol,
     features: FeatureSettings,
+    execution: Execution,
     method: Methods = None,
     test: Test = None,
     pairs: PairFile = None,
@@ -95,23 +99,25 @@ def compare(
     if not is_archive(data):
         if moved:
             raise InputError("--data says where a project's data has moved; DATA is not a project.")
-        _run(source, Experiment(specs or DEFAULT_METHODS, protocol, features), outputs)
+        _run(source, Experiment(specs or DEFAULT_METHODS, protocol, features), execution, outputs)
     elif (source, protocol, features) != (Source(data), Protocol(), FeatureSettings()):
         raise InputError(
             "A project is replayed with its own data, splits and features. Only --method can be added."
         )
     else:
-        _replay(data, moved, specs, outputs)
+        _replay(data, moved, specs, execution, outputs)
 
 
 @reading_flags
 @feature_flags
+@execution_flags
 @flags_for("protocol", Protocol, "Evaluation", without=("k",))
 def sweep(
     data: Data,
     reading: ImportOptions,
     protocol: Protocol,
     features: FeatureSettings,
+    execution: Execution,
     method: Methods = None,
     k: Annotated[str, typer.Option("--k", metavar="N[/N...]", help="How many neighbours vote.")] = "1",
     test: Test = None,
@@ -135,6 +141,7 @@ def sweep(
     _run(
         Source(data, reading, test, pairs),
         experiment,
+        execution,
         Outputs(save, report, table, every_figure, as_json, True),
     )
 
@@ -149,7 +156,7 @@ def methods(
         printing.print_methods()
 
 
-def _run(source: Source, experiment: Experiment, outputs: Outputs) -> None:
+def _run(source: Source, experiment: Experiment, execution: Execution, outputs: Outputs) -> None:
     if source.test and (experiment.protocol.folds or experiment.protocol.train_size):
         raise InputError("--test gives the split, so it cannot go with --folds or --train-size.")
     outputs.check(source)
@@ -159,11 +166,13 @@ def _run(source: Source, experiment: Experiment, outputs: Outputs) -> None:
     from metricstudio.storage.project import Project
 
     with outputs.keeping_finished_runs():
-        result = run_experiment(dataset, experiment)
+        result = run_experiment(dataset, experiment, execution=execution)
     outputs.deliver(Project((result,)))
 
 
-def _replay(path: Path, moved: Path | None, added: tuple[MethodSpec, ...], outputs: Outputs) -> None:
+def _replay(
+    path: Path, moved: Path | None, added: tuple[MethodSpec, ...], execution: Execution, outputs: Outputs
+) -> None:
     """Train the project's methods again on its stored splits. With `added`, train only those and keep the rest."""
     from metricstudio.experiment.engine import run_experiment
     from metricstudio.storage.project import load_project, locate_data
@@ -180,6 +189,10 @@ def _replay(path: Path, moved: Path | None, added: tuple[MethodSpec, ...], outpu
     kept = tuple(run for run in stored.runs if added or run.method.transformer is not None)
     with outputs.keeping_finished_runs():
         result = run_experiment(
-            stored.dataset, replace(stored.experiment, methods=methods), None, replace(stored, runs=kept)
+            stored.dataset,
+            replace(stored.experiment, methods=methods),
+            None,
+            replace(stored, runs=kept),
+            execution,
         )
     outputs.deliver(replace(project, results=(*project.results[:-1], result)))

@@ -14,11 +14,14 @@ from metricstudio.core import progress
 
 T = TypeVar("T")
 
+THREADS_VARIABLE = "METRICSTUDIO_THREADS"
 _POOL_NAME = "metricstudio-pool"
 
 
 def core_count() -> int:
     """The cores this process may use."""
+    if (limit := os.environ.get(THREADS_VARIABLE, "")).isdecimal():
+        return max(1, int(limit))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -6,6 +6,7 @@ Outside `monitored`, every function here does nothing.
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -34,6 +35,7 @@ class Monitor:
         self.listener = listener
         self._cancelled = threading.Event()
         self._started = time.monotonic()
+        self._history = deque([(self._started, 0.0)])
         self._reported_at = 0.0
         self._last = Progress(0.0, "", None)
 
@@ -50,8 +52,13 @@ class Monitor:
         if text == self._last.text and now - self._reported_at < _SECONDS_BETWEEN_REPORTS:
             return
         fraction = min(1.0, max(fraction, self._last.fraction))
-        elapsed = now - self._started
-        left = elapsed * (1 - fraction) / fraction if fraction > 0.02 and elapsed > 1 else None
+        # The stages' shares are guesses, so the pace is that of the later part of the time so far.
+        elapsed, history = now - self._started, self._history
+        history.append((now, fraction))
+        while len(history) > 2 and now - history[1][0] > max(3, 0.6 * elapsed):
+            history.popleft()
+        seconds, gained = now - history[0][0], fraction - history[0][1]
+        left = seconds * (1 - fraction) / gained if gained > 0.005 and elapsed > 1 else None
         self._reported_at, self._last = now, Progress(fraction, text, left)
         self.listener(self._last)
 

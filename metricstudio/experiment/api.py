@@ -11,7 +11,7 @@ from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.engine import run_experiment
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result
-from metricstudio.experiment.spec import DEFAULT_METHODS, Experiment, MethodSpec, Protocol
+from metricstudio.experiment.spec import DEFAULT_METHODS, Execution, Experiment, MethodSpec, Protocol
 from metricstudio.experiment.sweep import expand
 from metricstudio.features.settings import FeatureSettings
 
@@ -28,6 +28,8 @@ def compare(
     k: int = 1,
     seed: int = 0,
     features: str | FeatureSettings = AUTO,
+    jobs: int | str = AUTO,
+    scheduler: str | None = None,
     monitor: Monitor | None = None,
 ) -> Result:
     """Train and test `methods` on the same splits of `dataset`.
@@ -50,7 +52,7 @@ def compare(
         Protocol(classes, folds, train_size, repeats, unrestricted, k, seed),
         features if isinstance(features, FeatureSettings) else FeatureSettings(features),
     )
-    return run_experiment(dataset, experiment, monitor)
+    return run_experiment(dataset, experiment, monitor, execution=Execution(jobs, scheduler))
 
 
 def as_spec(method: Any) -> MethodSpec:

@@ -178,7 +178,9 @@ def final_split(dataset: Dataset, protocol: Protocol) -> tuple[Plan, Split]:
         gallery = rows if len(rows) else np.arange(len(dataset))
         split = replace(split, train=np.unique(pairs.rows), gallery=gallery, train_pairs=pairs)
     splitter = PairSplitter(dataset.labels, duplicates, protocol.unrestricted, plan.new_classes, rng)
-    return plan, splitter.with_validation(split, pairs.select(np.all(np.isin(pairs.rows, split.train), axis=1)))
+    return plan, splitter.with_validation(
+        split, pairs.select(np.all(np.isin(pairs.rows, split.train), axis=1))
+    )
 
 
 def _class_splitter(

@@ -11,6 +11,7 @@ class Method:
     group: str
     summary: str  # one line on when to use it
     learner: str  # "module.Class" in the learners package
+    effort: float = 0.7  # training's rough cost, in units of testing it once; for the time left
 
     def load(self) -> Any:
         module, name = self.learner.split(".")
@@ -21,10 +22,14 @@ MAIN, BASELINES = "Learned metrics", "Baselines"
 
 METHODS = {
     "qcsml": Method(
-        "QCSML", MAIN, "Learns a projection whose cosine tells classes apart; suits wide data.", "qcsml.QCSML"
+        "QCSML",
+        MAIN,
+        "Learns a projection whose cosine tells classes apart; suits wide data.",
+        "qcsml.QCSML",
+        15,
     ),
     "kissme": Method(
-        "KISSME", MAIN, "Learns a distance from pair statistics in closed form; fast.", "kissme.KISSME"
+        "KISSME", MAIN, "Learns a distance from pair statistics in closed form; fast.", "kissme.KISSME", 3
     ),
     "euclidean": Method(
         "Euclidean", BASELINES, "Straight-line distance: the one to beat.", "baselines.Euclidean"

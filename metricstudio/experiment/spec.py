@@ -185,3 +185,29 @@ class Experiment:
     methods: tuple[MethodSpec, ...] = DEFAULT_METHODS
     protocol: Protocol = field(default_factory=Protocol)
     features: FeatureSettings = field(default_factory=FeatureSettings)
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where the work is done. The figures do not depend on it, and no file stores it."""
+
+    jobs: int | str = option(
+        AUTO,
+        int,
+        "Processes",
+        "How many splits or sweep points to run at once. auto shares out long series of small jobs; "
+        "1 keeps all in one process, with live curves for each.",
+        low=1,
+        high=256,
+        advanced=True,
+    )
+    scheduler: str | None = option(
+        None,
+        str,
+        "Dask scheduler",
+        "The address of a Dask scheduler whose workers have metricstudio installed. The data is sent there.",
+        advanced=True,
+    )
+
+    def __post_init__(self) -> None:
+        check_options(self)
