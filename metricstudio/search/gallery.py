@@ -15,7 +15,7 @@ from metricstudio.search.layout import GROUP, TILE, aligned_zeros
 
 Neighbours = tuple[np.ndarray, np.ndarray]  # (queries, k) squared distances and rows, nearest first
 
-_SMALL_GALLERY = 2048
+SMALL_GALLERY = 2048
 _SMALL_WORK = 2**23
 _BLOCK_WORK = 2**34  # multiplications between two cancel points
 _BLOCK_CELLS = 2**18  # of a temporary array that should stay in the cache
@@ -24,7 +24,7 @@ _BLOCK_QUERIES = 512
 
 def is_small(queries: int, items: int, width: int) -> bool:
     """Whether plain NumPy is done in milliseconds, long before numba would have loaded."""
-    return items <= _SMALL_GALLERY and queries * items * (width + 16) <= _SMALL_WORK
+    return items <= SMALL_GALLERY and queries * items * (width + 16) <= _SMALL_WORK
 
 
 def block_size(count: int, cells: int, work: int, multiple: int = 1) -> int:
@@ -80,7 +80,7 @@ class Gallery:
 
     def prepare(self) -> None:
         """Do now what the first large search would have to."""
-        if len(self.rows) > _SMALL_GALLERY:
+        if len(self.rows) > SMALL_GALLERY:
             _ = self.tiles
 
     def nearest(self, queries: np.ndarray, k: int, spans: np.ndarray | None = None) -> Neighbours:

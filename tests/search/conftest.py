@@ -7,4 +7,4 @@ from metricstudio.search import gallery
 def either_path(request, monkeypatch):
     """Run a test on small data through plain NumPy, as users get it, and again through the kernels."""
     if request.param == "compiled":
-        monkeypatch.setattr(gallery, "_SMALL_GALLERY", 0)
+        monkeypatch.setattr(gallery, "SMALL_GALLERY", 0)
