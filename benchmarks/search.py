@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 
 from benchmarks.common import Split, letter, mnist, print_table, timed
 from metricstudio import KISSME, ExactIndex, HashIndex
-from metricstudio.core.parallel import core_count
+from metricstudio.core.parallel import core_count, map_blocks, serial_blas
 from metricstudio.search.hashing import SCHEMES
 from metricstudio.search.mining import class_neighbours
 
@@ -81,6 +81,14 @@ def measure(name: str, split: Split) -> None:
     print_table(title, ["k", "Search", "ms", "Against faiss", "Recall", "1-NN error"], table)
     seconds, _ = timed(lambda: class_neighbours(gallery, labels, 5, np.arange(10_000)), warm_up=False)
     print(f"Mining 5 neighbours of the own class and 5 of others for 10,000 anchors: {1000 * seconds:.0f} ms")
+    for key, index in [("exact", exact), ("hashed", hashed["hyperplanes"])]:
+        seconds, _ = timed(partial(rank_all, index, queries), repeats=2, warm_up=False)
+        print(f"Ranking the whole gallery for every query, {key}: {1000 * seconds:.0f} ms")
+
+
+def rank_all(index: ExactIndex | HashIndex, queries: np.ndarray) -> None:
+    with serial_blas():
+        map_blocks(lambda block: index.ranking(queries[block]).shape, len(queries), 64)
 
 
 if __name__ == "__main__":

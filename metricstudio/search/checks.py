@@ -16,7 +16,7 @@ def as_matrix(values: Any, name: str, width: int | None = None, *, least: int = 
         matrix = np.asarray(values)
         if matrix.dtype.kind == "c":
             raise TypeError
-        matrix = np.require(matrix, np.float32 if matrix.dtype == np.float32 else np.float64, "CAW")
+        matrix = np.require(matrix, np.float32 if matrix.dtype == np.float32 else np.float64, ["C", "A", "W"])
     except (TypeError, ValueError):
         raise InputError(f"The {name} must be a dense table of real numbers.") from None
     if matrix.ndim != 2 or not matrix.shape[1]:

@@ -46,7 +46,7 @@ class ExactIndex(Index):
         norms = np.einsum("ij,ij->i", placed, placed)[:, None]
         table = np.hstack([-2 * placed, np.ones_like(norms), norms]) @ self._extended.T
         owners, rows = np.divmod(np.flatnonzero(table < _CANCELLED * norms), table.shape[1])
-        small = is_small(*table.shape, queries.shape[1])
+        small = is_small(len(queries), *self.vectors_.shape)
         table[owners, rows] = gallery.squares_to(queries, owners, rows, small) * gallery.frame.scale**2
         return table
 

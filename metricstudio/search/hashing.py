@@ -73,12 +73,8 @@ class Coder:
 
 
 def hyperplanes(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) -> Hash:
-    """Gaussian directions. Orthogonal ones come in sets of as many as there are dimensions."""
-    width = X.shape[1]
-    directions = rng.standard_normal((width, settings.bits))
-    if settings.orthogonal:
-        for start in range(0, settings.bits, width):
-            directions[:, start : start + width] = np.linalg.qr(directions[:, start : start + width])[0]
+    """Random directions: the share of differing bits estimates the angle between two rows."""
+    directions = _random_directions(X.shape[1], settings.bits, settings.orthogonal, rng)
     return _cut_at(X, directions, _plane_quantiles(X, settings.bits, rng))
 
 
@@ -100,17 +96,18 @@ def eigen(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) -> Ha
 def itq(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) -> Hash:
     """Iterative quantisation: turn the principal subspace until the rows lie nearest to corners of the cube.
 
-    With more bits than dimensions, the rotation has orthonormal rows.
+    Bits beyond the dimension keep their random directions: learned too, they would collapse onto each other.
     """
     axes, _ = _principal_axes(X, settings.bits, rng)
     projected = X[:: -(-len(X) // _ITQ_ROWS)] @ axes
     projected -= projected.mean(axis=0)
-    rotation = np.linalg.qr(rng.standard_normal((settings.bits, axes.shape[1])))[0].T.astype(np.float32)
+    directions = _random_directions(axes.shape[1], settings.bits, True, rng)
+    rotation = directions[:, : axes.shape[1]]
     for _round in range(_ITQ_ROUNDS):
         progress.checkpoint()
-        left, _, right = np.linalg.svd(projected.T @ np.sign(projected @ rotation), full_matrices=False)
-        rotation = left @ right  # orthogonal Procrustes
-    return _cut_at(X, axes @ rotation, _plane_quantiles(X, settings.bits, rng))
+        left, _, right = np.linalg.svd(projected.T @ np.sign(projected @ rotation))
+        rotation[:] = left @ right  # orthogonal Procrustes
+    return _cut_at(X, axes @ directions, _plane_quantiles(X, settings.bits, rng))
 
 
 SCHEMES: dict[str, Callable[[np.ndarray, HashSettings, np.random.Generator], Hash]] = {
@@ -127,6 +124,15 @@ def _is_real(array: object, *shape: int) -> bool:
         and array.dtype.kind == "f"
         and bool(np.isfinite(array).all())
     )
+
+
+def _random_directions(width: int, count: int, orthogonal: bool, rng: np.random.Generator) -> np.ndarray:
+    """Gaussian columns. Orthogonal ones come in sets of `width`."""
+    directions = rng.standard_normal((width, count))
+    if orthogonal:
+        for start in range(0, count, width):
+            directions[:, start : start + width] = np.linalg.qr(directions[:, start : start + width])[0]
+    return directions.astype(np.float32)
 
 
 def _plane_quantiles(X: np.ndarray, bits: int, rng: np.random.Generator) -> np.ndarray:

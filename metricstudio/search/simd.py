@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from metricstudio.search.layout import CODE_TILE, GROUP, TILE
+
+intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which numba supplies
 
 _I16, _I32, _I64, _F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 

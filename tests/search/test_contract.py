@@ -119,7 +119,7 @@ def test_the_kernels_are_right_on_narrower_processors(target, tmp_path):
         if not get_host_cpu_features().get("avx2"):
             pytest.skip("this processor cannot run AVX2 code")
         settings |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
-    tests = ["-k", "compiled and (any_shape or plain_sort)", "-p", "no:pytest-qt", "-p", "no:cacheprovider"]
+    tests = ["-k", "compiled and (any_shape or plain_sort)", "-p", "no:cacheprovider"]
     command = [sys.executable, "-m", "pytest", "-q", str(Path(__file__).parent), *tests]
     result = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
