@@ -27,6 +27,7 @@ ALL = "all"
 
 _SMALL_VALUES = 200_000  # below this, BLAS threads cost more than they save
 _COSTLY_SPACE = 5e10  # multiplications; above this, one space serves all folds and candidates
+_MANY_VALUES = 2_000_000  # above this, the scaling is settled first, by Euclidean distance
 _SIZES = (2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
 
 
@@ -159,9 +160,9 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         )
         lesson = Lesson(Spaces(X, rows, self._rank(width), seed), rows, labels, pairs)
         with serial_blas() if len(X) * width < _SMALL_VALUES else nullcontext():
-            with progress.part(0, 0.7):
+            with progress.part(0, 0.8):
                 settings = self._choose(lesson, groups, given, width)
-            with progress.part(0.7, 1):
+            with progress.part(0.8, 1):
                 self._keep(lesson, settings, self._learn_kept(lesson, settings))
         unused = () if self.kernel == "rbf" else ("kernel_width",)
         self.chosen_: dict[str, Value] = {
@@ -192,8 +193,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         count = min(len(lesson.rows), most_rows)
         side = min(count, width)
         costly = side * (count * width + 10 * side**2) > _COSTLY_SPACE
-        if costly and self._plain is not None and "scaling" in axes:
-            start["scaling"] = self._plain_scaling(lesson, groups, {**start}, axes.pop("scaling"), width)
+        if count * width > _MANY_VALUES and self._plain is not None and "scaling" in axes:
+            start["scaling"] = self._plain_scaling(lesson, groups, start, axes.pop("scaling"), width)
         validation = plan_validation(
             lesson, groups, self.goal, self.n_neighbors, most_rows, shared_spaces=costly
         )

@@ -113,7 +113,7 @@ class IterativeLearner(MetricLearner):
     """A method of this kind adds only its `Objective` and the options that it reads."""
 
     n_components: int | str = option(
-        AUTO, int, "Dimensions", "How many columns the output has, at most.", choices=(ALL,), low=2, high=4096
+        AUTO, int, "Dimensions", "How many columns the output has, at most.", choices=(ALL,), low=1, high=4096
     )
     pairs: str = option(
         AUTO,
@@ -168,9 +168,9 @@ class IterativeLearner(MetricLearner):
         raise NotImplementedError
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
-        # Candidates are compared after a short run, of about four passes over the pairs where that is cheap.
+        # Candidates are compared after a short run, of about one pass over the pairs.
         examples = 20 * len(lesson.rows) if lesson.pairs is None else len(lesson.pairs)
-        trial = int(np.clip(2 ** round(math.log2(4 * examples / _USUAL_BATCH)), 64, 512))
+        trial = int(np.clip(2 ** round(math.log2(examples / _USUAL_BATCH)), 128, 512))
         steps = [
             max(1, int(trial * times * _USUAL_BATCH / self.batch_size)) for times in (0.25, 0.5, 1, 2, 4, 8)
         ]

@@ -16,6 +16,7 @@ from metricstudio.learners.validation import Validation
 # Gains needed, in standard errors of the paired difference: to take a step, and to leave the plain metric.
 _STEP_EVIDENCE = 0.25
 _LEARNING_EVIDENCE = 0.75
+_LEAST_GAIN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ class Tuner:
     def _beats(self, settings: Settings, rival: Settings, evidence: float) -> bool:
         gains = self.scores(settings) - self.scores(rival)
         return bool(
-            gains.mean() > evidence * gains.std() * np.sqrt(self.validation.repeats / len(gains)) + 1e-6
+            gains.mean()
+            > evidence * gains.std() * np.sqrt(self.validation.repeats / len(gains)) + _LEAST_GAIN
         )
 
     def move(self, changes: Settings, *, force: bool = False, label: str = "") -> bool:

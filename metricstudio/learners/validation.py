@@ -12,6 +12,7 @@ from metricstudio.evaluation.pairs import sample_pairs
 from metricstudio.evaluation.split import Pairs
 from metricstudio.learners.lesson import Lesson
 from metricstudio.learners.space import Projection, Settings, Spaces
+from metricstudio.search.mining import class_neighbours
 
 GOALS = ("auto", "classify", "retrieve", "verify")
 
@@ -20,8 +21,9 @@ _SCORED_PAIRS = 4000  # of each kind
 _FEWEST_UNSEEN_CLASSES = 6
 _DEEPEST_NEIGHBOUR = 3
 _SMOOTHING = 10
-_REPEATED_QUERIES = 400
+_REPEATED_QUERIES = 300
 _MOST_REPEATS = 3
+_WIDEST_REPEATED = 100
 
 
 @dataclass(eq=False)
@@ -75,31 +77,13 @@ class Fold:
             if self.goal == "classify"
             else held
         )
-        neighbours = np.stack(_class_neighbours(Z, labels, self.depth, queries, among))
+        neighbours = np.stack(class_neighbours(Z, labels, self.depth, queries, among=among))
         deepest = (neighbours >= 0).all(0).sum(1) - 1
         same, other = (
             _pair_distances(Z, np.column_stack([queries, side[np.arange(len(queries)), deepest]]))
             for side in neighbours
         )
         return (other - same) / np.maximum(other + same, np.finfo(float).tiny)
-
-
-def _class_neighbours(Z, labels, k, anchors, among):  # type: ignore[no-untyped-def]
-    among = np.arange(len(Z)) if among is None else among
-    Z = Z - Z.mean(0)
-    G = Z[among]
-    out = np.full((2, len(anchors), k), -1)
-    for block in row_blocks(len(anchors), len(among)):
-        a = anchors[block]
-        D = row_dots(G, G) - 2 * Z[a] @ G.T
-        D[a[:, None] == among] = np.inf
-        same = labels[a, None] == labels[among]
-        for side, M in enumerate((np.where(same, D, np.inf), np.where(same, np.inf, D))):
-            for j in range(k):
-                i = np.arange(len(a)), M.argmin(1)
-                out[side, block, j] = np.where(M[i] < np.inf, among[i[1]], -1)
-                M[i] = np.inf
-    return out
 
 
 def _pair_distances(Z: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -166,7 +150,8 @@ def plan_validation(
     if goal != "classify" and lesson.pairs is None:
         parts = min(parts, max(2, len(np.unique(units)) // 2))
     depth = min((k + 1) // 2, _DEEPEST_NEIGHBOUR)
-    repeats = min(math.ceil(_REPEATED_QUERIES / len(units)), _MOST_REPEATS)
+    narrow = lesson.spaces.X.shape[1] <= _WIDEST_REPEATED
+    repeats = min(math.ceil(_REPEATED_QUERIES / len(units)), _MOST_REPEATS) if narrow else 1
     folds = []
     for _ in range(repeats):
         assigned = assign_folds(strata, parts, rng, units)
@@ -199,7 +184,8 @@ def _coarsest(preferred: np.ndarray, fallback: np.ndarray) -> np.ndarray:
 
 def _row_units(lesson: Lesson, groups: np.ndarray | None) -> np.ndarray:
     X = lesson.spaces.X
-    duplicates = duplicate_units(X if len(lesson.rows) == len(X) else X[lesson.rows])
+    digests = duplicate_units(X if len(lesson.rows) == len(X) else X[lesson.rows])
+    duplicates = np.unique(digests, return_index=True)[1][digests]  # named by row, whatever the data's unit
     return (
         duplicates if groups is None else _coarsest(merge_units(duplicates, groups[lesson.rows]), duplicates)
     )
