@@ -59,7 +59,7 @@ def watch(window: MainWindow, action: Callable[[], object]) -> tuple[float, floa
     return settled[0] - ticks[0], float(np.diff(ticks).max())
 
 
-def measure(window: MainWindow, name: str, source: Source, pictures: Path | None) -> list[object]:
+def measure(window: MainWindow, name: str, source: Source, pictures: Path | None) -> list[str]:
     session, workbench = window.session, window.workbench
     loading = watch(window, partial(workbench.load, source))
     window.tabs.setCurrentIndex(0)
@@ -75,8 +75,9 @@ def measure(window: MainWindow, name: str, source: Source, pictures: Path | None
     window.tabs.setCurrentWidget(window.views["Neighbours"])
     steps = [watch(window, window.views["Neighbours"].next.click)[1] for _ in range(10)]
     stalls = [f"{1000 * seconds:.0f}" for seconds in (loading[1], training[1], max(tabs), max(steps))]
-    print(f"{name}: done", file=sys.stderr)
-    return [name, f"{loading[0]:.1f}", f"{training[0]:.1f}", *stalls]
+    row = [name, f"{loading[0]:.1f}", f"{training[0]:.1f}", *stalls]
+    print(*row, file=sys.stderr)
+    return row
 
 
 def main() -> None:

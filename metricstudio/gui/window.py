@@ -119,7 +119,11 @@ class MainWindow(QMainWindow):
             samples,
             spacing=2,
         )
-        return frame(row(self.actions_row, STRETCH, margins=(6, 4, 6, 4)), "topbar")
+        self.tools_menu = QMenu(self)
+        self.tools_menu.addAction("Clear the cache of image features", self.workbench.clear_feature_cache)
+        tools = button("Tools", role="menu")
+        tools.setMenu(self.tools_menu)
+        return frame(row(self.actions_row, STRETCH, tools, margins=(6, 4, 6, 4)), "topbar")
 
     def _workspace(self) -> QFrame:
         self.data = DataPanel(self.workbench, self.show_preview, self.choose_companion)

@@ -20,6 +20,8 @@ from metricstudio.experiment.figures import format_seconds
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result, Training
 from metricstudio.experiment.spec import Experiment, Protocol, index_options, learner_options
+from metricstudio.features.cache import clear_cache
+from metricstudio.features.hub import DownloadNeeded, download_model
 from metricstudio.gui.jobs import Jobs, explain
 from metricstudio.gui.session import Activity, Notice, Session, Topic
 from metricstudio.gui.text import counted
@@ -138,8 +140,38 @@ class Workbench:
 
     def _not_trained(self, error: BaseException) -> None:
         self.session.end_runs()
+        if isinstance(error, DownloadNeeded):
+            self._end("")
+            question = f"The model {error.model} is not on this computer. Download it from Hugging Face?"
+            self.session.notify(
+                Notice(question, False, ("Download and train", partial(self._download, error.model)))
+            )
+        else:
+            self._give_up(error)
+
+    def _download(self, model: str) -> None:
+        self._begin("loading", f"Downloading {model}")
+        self.jobs.start(
+            _LOAD,
+            partial(download_model, model),
+            event=self._advance,
+            done=self._downloaded,
+            failed=self._give_up,
+        )
+
+    def _downloaded(self, folder: Path) -> None:
         self._end("")
-        self.session.notify(Notice(explain(error)))
+        self.train()
+
+    def clear_feature_cache(self) -> None:
+        self.jobs.start(
+            "cache",
+            clear_cache,
+            done=lambda freed: self.session.notify(
+                Notice(f"Cleared {freed / 1e6:,.1f} MB of cached image features.", False)
+            ),
+            failed=lambda error: self.session.notify(Notice(explain(error))),
+        )
 
     def stop(self) -> None:
         """Free the window at once. Finished runs stay; a call that cannot be interrupted ends unheard."""
@@ -155,7 +187,7 @@ class Workbench:
             self._end(f"Stopped with {finished} of {counted(len(entries), 'method')} finished.")
         if self.jobs.running(_LOAD):
             self.jobs.cancel(_LOAD)
-            self._end("Stopped reading.")
+            self._end("Cancelled.")
 
     # What both report
 
@@ -175,6 +207,10 @@ class Workbench:
 
     def _end(self, status: str) -> None:
         self.session.set_activity(None, status)
+
+    def _give_up(self, error: BaseException) -> None:
+        self._end("")
+        self.session.notify(Notice(explain(error)))
 
     def _elapsed(self) -> str:
         return format_seconds(time.monotonic() - self._started)

@@ -69,3 +69,29 @@ def test_the_protocol_is_put_in_words_and_an_impossible_one_blocks_train(user):
     user.use("euclidean")
     user.train()
     assert [len(split.train) for split in user.session.result.splits] == [100]
+
+
+def test_a_pretrained_model_is_fetched_only_on_request(user, monkeypatch):
+    from metricstudio.experiment import engine
+    from metricstudio.features.hub import DownloadNeeded
+    from metricstudio.gui import workbench
+
+    fetched, trained_with = [], []
+
+    def run_experiment(dataset, experiment, **rest):
+        trained_with.append(list(fetched))
+        raise DownloadNeeded(experiment.features.model)
+
+    monkeypatch.setattr(engine, "run_experiment", run_experiment)
+    monkeypatch.setattr(workbench, "download_model", fetched.append)
+    user.sample("fashion")
+    fields = user.window.evaluation.features.fields
+    assert not fields["model"].editor.isVisible()
+    user.choose(fields["name"].editor, "pretrained")
+    user.type(fields["model"].editor, "owner/model")
+    user.train()
+    assert "Download it" in user.window.banner.message.text() and fetched == []
+    user.press(user.window.banner.action)
+    assert trained_with == [[], ["owner/model"]]
+    user.choose(fields["name"].editor, "pixels")
+    assert not fields["model"].editor.isVisible() and user.window.train_bar.train.isEnabled()

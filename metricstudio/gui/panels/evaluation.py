@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame
 from metricstudio.core.errors import InputError
 from metricstudio.core.options import AUTO, options_of
 from metricstudio.experiment.spec import Protocol
-from metricstudio.features.settings import FeatureSettings
+from metricstudio.features.settings import FeatureSettings, unused_options
 from metricstudio.gui.forms import OptionsForm, Wording
 from metricstudio.gui.session import Session, Topic
 from metricstudio.gui.widgets import SECTION, button, column, label, row, say, styled
@@ -23,8 +23,9 @@ class EvaluationPanel(QFrame):
         self.session = session
         self.protocol = OptionsForm(options_of(Protocol), _QUESTION)
         self.features = OptionsForm(options_of(FeatureSettings))
+        self.features.fold.setText(" Image preparation")
         self.setLayout(
-            column(label("EVALUATION", "heading"), self.features, self.protocol, spacing=4, margins=SECTION)
+            column(label("EVALUATION", "heading"), self.protocol, self.features, spacing=4, margins=SECTION)
         )
         self._editing = False
         self.protocol.edited.connect(self._edited)
@@ -33,6 +34,7 @@ class EvaluationPanel(QFrame):
 
     def _edited(self) -> None:
         self._editing = True
+        self._hide_unused()
         try:
             protocol: dict[str, Any] = self.protocol.values()
             features: dict[str, Any] = self.features.values()
@@ -49,6 +51,10 @@ class EvaluationPanel(QFrame):
             self.protocol.hide_options({"unrestricted"} if dataset.pairs is None else {"train_size", "k"})
             self.features.set_values(asdict(self.session.features))
             self.features.setVisible(dataset.images is not None)
+            self._hide_unused()
+
+    def _hide_unused(self) -> None:
+        self.features.hide_options(unused_options(str(self.features.fields["name"].value())))
 
 
 class TrainBar(QFrame):

@@ -52,7 +52,9 @@ class StatusBar(QFrame):
         self.time_left = label(role="small")
         self.bar = QProgressBar(maximum=_STEPS, textVisible=False)
         self.bar.setFixedWidth(268)
-        self.cancel = button("Cancel", workbench.stop, role="link", help="Stop reading (Ctrl+.).")
+        self.cancel = button(
+            "Cancel", workbench.stop, role="link", help="Stop, and keep what is on show (Ctrl+.)."
+        )
         self.setLayout(
             row(self.bar, self.message, self.time_left, self.cancel, spacing=22, margins=(14, 0, 14, 0))
         )

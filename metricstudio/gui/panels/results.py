@@ -217,9 +217,11 @@ class ResultsPanel(QFrame):
 
     def _refresh_details(self) -> None:
         session, entry = self.session, self.entry
-        self.protocol.setText(session.result.protocol if session.result else "")
+        protocol, notes = (session.result.protocol, session.result.notes) if session.result else ("", ())
+        features = [note for note in notes if note.startswith("Features: ")]  # a fact; the rest are warnings
+        self.protocol.setText(". ".join([protocol, *features]))
         self.outdated.setVisible(session.outdated and not session.training)
-        say(self.notes, " ".join(session.result.notes) if session.result else "")
+        say(self.notes, " ".join(note for note in notes if note not in features))
         run = entry.run if entry else None
         self._details.setVisible(bool(session.entries))
         self.verdict.setText(_sentence(run) if run else " ")
