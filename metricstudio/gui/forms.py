@@ -69,6 +69,7 @@ class Field:
             self.editor.setChecked(bool(value))
         elif isinstance(self.editor, QLineEdit):
             self.editor.setText(text)
+            self.editor.setCursorPosition(0)
         elif self.editor.isEditable():
             self.editor.setEditText(text)
         else:

@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainter
 from metricstudio.gui.gallery.pictures import Pictures
 from metricstudio.gui.painting import CENTRE, draw_box, draw_dot, draw_mark, draw_text, text_width
 from metricstudio.gui.plots.panel import Key
-from metricstudio.gui.text import tip
+from metricstudio.gui.text import counted, tip
 from metricstudio.gui.theme import LIGHT, Theme
 from metricstudio.gui.widgets import Painted
 
@@ -33,7 +33,7 @@ class Strip:
     def distance(self, rank: int) -> str:
         value = self.distances[rank]
         if self.in_bits:
-            return f"{value:.0f} bits"
+            return counted(round(value), "bit")
         return f"{value:,.0f}" if 1e3 <= value < 1e6 else f"{value:#.3g}".rstrip(".")
 
 

@@ -23,7 +23,7 @@ class EvaluationPanel(QFrame):
         self.session = session
         self.protocol = OptionsForm(options_of(Protocol), _QUESTION)
         self.features = OptionsForm(options_of(FeatureSettings))
-        self.features.fold.setText(" Image preparation")
+        self.features.fold.setText("Image preparation")
         self.setLayout(
             column(label("EVALUATION", "heading"), self.protocol, self.features, spacing=4, margins=SECTION)
         )

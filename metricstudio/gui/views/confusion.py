@@ -33,7 +33,7 @@ class ConfusionView(View):
         self.plot.draw(self.keyed_runs(), classes, theme.current(), most=most, shares=self.unit.currentData())
         shown, present = len(self.plot.shown), self.plot.present
         part = (
-            f"The {shown} most confused of {present:,} classes, worst pairs first. "
+            f"The {shown} most confused of the {present:,} classes met, worst pairs first. "
             if shown < present
             else ""
         )
