@@ -102,12 +102,9 @@ class Cells:
             column = self.table.columns[at]
             plain = column.cast(pl.Float64 if self.decimal == "point" else pl.Int64, strict=False)
             missing = MISSING_NUMBERS | self.missing
-            rest = (
-                []
-                if plain.null_count() == column.null_count()
-                else column.filter(plain.is_null()).drop_nulls()
+            clean = plain.null_count() == column.null_count() or all(
+                word.strip().lower() in missing for word in column.filter(plain.is_null()).drop_nulls()
             )
-            clean = all(word.strip().lower() in missing for word in rest)
             self._read[at] = plain if clean else Numerals.of(column, missing)
         return self._read[at]
 

@@ -26,7 +26,7 @@ from metricstudio.data.options import SEPARATORS, ImportOptions, Role
 from metricstudio.data.table import Table, counted, find_name, plain
 
 _HEAD_ROWS, _HEAD_CHARACTERS, _LEAST_ROWS = 200, 1 << 17, 6
-_PIECE = 1 << 28  # bytes parsed between two cancel points
+_PIECE = 1 << 28  # up to this many bytes are parsed in one go, with no cancel point
 _CELL_END, _ROW_END = "\x1f", "\x1e"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?[0-9]+(?:[.,]0*)?")
@@ -228,9 +228,11 @@ def _read_directly(
         return False
     last = len(data) - len(data[-4096:]) + len(data[-4096:].rstrip(b"\r\n"))
     stop = data.find(b"\n", last) + 1 or len(data)  # before any blank lines at the end
+    # Small pieces reuse their memory, but each costs a little for every column.
+    size = _PIECE if stop <= _PIECE else min(_PIECE, max(_PIECE >> 4, width << 14))
     frames, start = [], 0
     while start < stop:
-        end = data.find(b"\n", max(start, begin) + _PIECE, stop) + 1 or stop
+        end = data.find(b"\n", max(start, begin) + size, stop) + 1 or stop
         frame = _parse(data[start:end], width, plan, separator=separator, skip_lines=0 if start else above)
         if frame is None:
             return False

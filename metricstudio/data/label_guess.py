@@ -26,7 +26,8 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
     other = vocabulary.CAMERA | vocabulary.SPLIT | vocabulary.GROUP
     usable = [at for at in free if keys[at] not in other]
     texts = [at for at in cells.texts if at in available and keys[at] not in other]
-    texts = [at for at in texts if not cells.is_numeric(at) and _holds_classes(cells, at)]
+    words = [at for at in texts if not cells.is_numeric(at)]
+    texts = [at for at in words if _holds_classes(cells, at)]
     edges = list(dict.fromkeys(usable[-1:] + usable[:1]))
     codes = [at for at in edges if _holds_codes(cells, at)]
     if any(
@@ -45,6 +46,8 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
             return candidates[0], "as the only column that looks like classes"
         if len(texts) == 1 and texts == edges[:1] and not likely and not people:
             return texts[0], "as the last column and the only one with text"
+        if not candidates and len(words) == 1 and cells.profile(words[0]).distinct < max(len(table), 5):
+            return words[0], "as the only column with text"
         if not candidates and codes and codes == edges[:1] and required:
             return codes[0], "as the last column, which holds a few whole numbers"
     if not candidates and not required:

@@ -84,7 +84,7 @@ def find_layout(name: str, rows: Sequence[Row], options: ImportOptions, spaced: 
             options.header == "auto"
         )
     elif len(cells) < width or _used(cells) > padded_width:
-        cells = _complete(name, cells, width, body, numeric)
+        cells = _complete(name, cells, body, width, numeric, spaced)
     width = max(width, _used(cells))
     names = column_names(cells[:width] or [""] * width)
     return Layout(start, first, names, header is not None, padded_width, numeric, tuple(notes))
@@ -208,9 +208,14 @@ def _commented_header(row: Row, width: int) -> Row:
     return cells if _used(cells) == width and not any(map(is_number, cells)) else []
 
 
-def _complete(name: str, header: Row, width: int, body: list[Row], numeric: tuple[int, ...]) -> Row:
+def _complete(
+    name: str, header: Row, body: list[Row], width: int, numeric: tuple[int, ...], spaced: bool
+) -> Row:
     """A header may lack one name: that of the row names in front, or of the label at either end."""
-    if len(header) != width - 1:
+    split_text = spaced and any(
+        not {at, at + 1} & set(numeric) for at in (0, width - 2)
+    )  # "Iris setosa", unquoted
+    if len(header) != width - 1 or split_text:
         raise InputError(
             f"{name}: the header has {counted(_used(header), 'name')}, but the rows have {counted(width, 'cell')}. "
             "Mend the header, check the separator, or skip the lines above the table (--skip-lines)."

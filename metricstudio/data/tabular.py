@@ -34,7 +34,15 @@ def build_dataset(
     features = roles.features(len(table.names)) if like is None else list(like)
     image = roles.column(Role.IMAGE)
     if not features and image is None:
-        raise InputError(f"{table.name} has no feature columns. {' '.join(roles.notes(table.names))}".strip())
+        raise InputError(
+            " ".join(
+                [
+                    f"{table.name} has no feature columns.",
+                    *roles.notes(table.names),
+                    "A column that was left out can be kept (--feature).",
+                ]
+            )
+        )
     notes: list[str] = []
     series, columns, bad = _read_features(cells, features, roles, like, notes)
     values = _matrix(series, cells.missing) if features else None

@@ -171,3 +171,14 @@ def test_options_are_remembered_for_the_window_only(write, iris_lines):
     assert len(load_dataset(path, **asdict(recall(path))).columns) == 3
     remember(path, ImportOptions())
     assert recall(path) == ImportOptions()
+
+
+def test_the_only_text_column_is_the_label_even_if_most_classes_have_one_row(write):
+    lines = ["a,who", *(f"{row}.5,p{max(row, 3)}" for row in range(40))]
+    assert load_dataset(write(lines)).label_name == "who"
+
+
+def test_new_data_may_lack_the_named_label(write, iris, iris_lines):
+    lines = [line.rpartition(",")[0] + (",north" if row else ",type") for row, line in enumerate(iris_lines)]
+    assert load_dataset(write(lines), "species", like=iris.columns).label_name is None
+    assert load_dataset(write(iris_lines[1:3]), "species", like=iris.columns).classes == ("setosa",)

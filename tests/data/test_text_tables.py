@@ -66,6 +66,7 @@ def test_bad_rows_are_refused_wherever_they_stand(row, header, text, write, iris
         ("a,b,label\n1,2,x\n1,1e999,y\n", "row 3, has an infinite value in column b"),
         ('a,b,label\n1,2,x\n3,4,"y\n5,6,x\n7,8,y\n', "row 3, opens a quote"),
         ("a,b,label\n1,5,2,5,x\n3,5,4,5,y\n5,5,6,5,y\n", "header has 3 names"),
+        ("a label\n1.5 big cat\n2.5 small dog\n3.5 big cat\n", "header has 2 names"),
         ('[{"a": 1, "b": 2}]', "JSON"),
         (bytes(range(256)) * 4, "encoding"),
         (b"\x1f\x8b\x08\x00damaged", "cannot be read"),
