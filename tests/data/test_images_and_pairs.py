@@ -6,6 +6,8 @@ from metricstudio.core.errors import InputError
 from metricstudio.data.dataset import Part
 from metricstudio.data.images import open_image
 from metricstudio.data.load import load_dataset
+from metricstudio.data.options import ImportOptions
+from metricstudio.data.pair_lists import attach_pairs
 from metricstudio.data.preview import preview
 from metricstudio.data.questions import Question
 
@@ -187,3 +189,6 @@ def test_lfw(real_data):
     assert np.bincount(dataset.pairs.folds).tolist() == [600] * 10
     labels = dataset.labels[dataset.pairs.rows]
     np.testing.assert_array_equal(labels[:, 0] == labels[:, 1], dataset.pairs.similar)
+    for name, count in (("pairsDevTrain.txt", 2200), ("pairsDevTest.txt", 1000)):
+        pairs = attach_pairs(dataset, real_data / "lfw" / name, ImportOptions()).pairs
+        assert (len(pairs.rows), pairs.similar.sum(), pairs.folds) == (count, count // 2, None)
