@@ -59,7 +59,7 @@ class Album:
             len(rows) * descriptor.length * np.dtype(dtype).itemsize,
             "Choose a smaller image size or another descriptor.",
         )
-        result = np.empty((len(rows), descriptor.length), dtype)
+        result: np.ndarray = np.empty((len(rows), descriptor.length), dtype)
         held = self._held.get(key_of(descriptor.identity))
         if held and np.isin(rows, held[0]).all():
             places, values = np.searchsorted(held[0], rows), held[1]

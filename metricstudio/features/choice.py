@@ -11,7 +11,7 @@ from metricstudio.features import fisher, sift
 from metricstudio.features.album import Album
 from metricstudio.features.cache import key_of
 from metricstudio.features.descriptor import REVISION, Descriptor
-from metricstudio.features.frame import Frame
+from metricstudio.features.frame import ImageFrame
 from metricstudio.features.histograms import ColourStripes, Gradients, GradientsAndColour
 from metricstudio.features.mixture import Mixture
 from metricstudio.features.pixels import Pixels
@@ -35,7 +35,7 @@ def choose_descriptor(album: Album, rows: np.ndarray, settings: FeatureSettings,
     """Only the images of `rows` are looked at."""
     if settings.name == "pretrained":
         return Pretrained.of(settings)
-    typical = Frame.typical(album.paths(rows), settings.crop)
+    typical = ImageFrame.typical(album.paths(rows), settings.crop)
     name = suited_to(typical) if settings.name == AUTO else settings.name
     kind, least, most = _KINDS[name]
     colour = typical.colour and name not in ("gradients", "fisher")
@@ -49,7 +49,7 @@ def choose_descriptor(album: Album, rows: np.ndarray, settings: FeatureSettings,
     return kind(frame, settings.mirror)
 
 
-def suited_to(frame: Frame) -> str:
+def suited_to(frame: ImageFrame) -> str:
     if frame.longest < _TINY:
         return "pixels"
     if not frame.colour:
@@ -58,7 +58,7 @@ def suited_to(frame: Frame) -> str:
 
 
 def _fit_fisher(
-    album: Album, rows: np.ndarray, frame: Frame, settings: FeatureSettings, seed: int
+    album: Album, rows: np.ndarray, frame: ImageFrame, settings: FeatureSettings, seed: int
 ) -> Descriptor:
     preset = fisher.PRESETS[settings.preset]
     # In order of content, so that renaming files changes neither the sample nor the cache key.

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from metricstudio.core.linalg import unit_rows
-from metricstudio.features.frame import Frame
+from metricstudio.features.frame import ImageFrame
 
 # Part of every cache key. Raise it when a descriptor's values change.
 REVISION = 1
@@ -19,7 +19,7 @@ STORED = np.float16  # fresh vectors are rounded like cached ones, so the cache 
 class Descriptor:
     """A subclass gives `length` and `describe`. Its fields must settle its values: they are its cache key."""
 
-    frame: Frame
+    frame: ImageFrame
     mirror: bool
 
     title: ClassVar[str]

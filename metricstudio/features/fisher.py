@@ -13,7 +13,7 @@ from metricstudio.core.linalg import scatter, symmetric_eigen
 from metricstudio.core.parallel import map_blocks, serial_blas
 from metricstudio.features import sift
 from metricstudio.features.descriptor import Descriptor
-from metricstudio.features.frame import Frame
+from metricstudio.features.frame import ImageFrame
 from metricstudio.features.mixture import TILE, Mixture
 
 
@@ -86,7 +86,7 @@ def _joined(projected: np.ndarray, shift: np.ndarray, places: np.ndarray) -> np.
     return np.concatenate([projected, places], axis=1)
 
 
-def fit_vocabulary(paths: Sequence[Path], frame: Frame, preset: Preset, seed: int) -> list[np.ndarray]:
+def fit_vocabulary(paths: Sequence[Path], frame: ImageFrame, preset: Preset, seed: int) -> list[np.ndarray]:
     """The centre and axes of the PCA, then the mixture's weights, means and variances."""
     wanted = math.ceil(_PATCHES_A_COMPONENT * preset.components / len(paths))
 

@@ -23,7 +23,7 @@ _GREY_LEVELS = 2  # channels that differ by no more than this are compression no
 
 
 @dataclass(frozen=True)
-class Frame:
+class ImageFrame:
     """The central `crop` of each side of an image, stretched to `width` x `height`."""
 
     width: int

@@ -129,7 +129,7 @@ def _fetch(model: str, name: str) -> Path:
     outcome: list[Path | BaseException] = []
     share, stop = [0.0], threading.Event()
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):
         def __init__(self, *args: Any, total: float | None = None, initial: float = 0, **rest: Any) -> None:
             super().__init__(total=total, initial=initial, disable=True)
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from metricstudio.core import progress
+from metricstudio.core.linalg import unit_rows
 from metricstudio.data.dataset import UNLABELLED, Dataset
 from metricstudio.evaluation.split import Split
 from metricstudio.features import span
@@ -40,7 +41,10 @@ class ImageEncoder:
         album, rows = getattr(self, "_album", None), np.asarray(rows, np.intp)
         if album is None or album.dataset is not dataset:
             album = Album(dataset)
-        return self.span_.coordinates(album, rows) if self.span_ else album.vectors(self.descriptor_, rows)
+        if self.span_ is None:
+            return album.vectors(self.descriptor_, rows)
+        # More of an unseen image lies outside the span. Left shorter, it would fall on the wrong side of thresholds.
+        return unit_rows(self.span_.coordinates(album, rows))
 
     @property
     def description(self) -> str:

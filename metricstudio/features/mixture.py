@@ -54,7 +54,7 @@ class Mixture:
     def _all_moments(self, points: np.ndarray) -> np.ndarray:
         with serial_blas():
             parts = map_blocks(lambda block: self.moments(points[block]), len(points), _BLOCK)
-        return np.sum(parts, axis=0, dtype=np.float64)
+        return np.array(parts, np.float64).sum(axis=0)
 
     @cached_property
     def _coefficients(self) -> np.ndarray:

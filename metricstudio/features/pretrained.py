@@ -16,7 +16,7 @@ from metricstudio.data.images import open_image
 from metricstudio.features import hub
 from metricstudio.features.cache import Cache, key_of
 from metricstudio.features.descriptor import REVISION, Descriptor
-from metricstudio.features.frame import Frame, central_box
+from metricstudio.features.frame import ImageFrame, central_box
 from metricstudio.features.settings import FeatureSettings
 
 _BATCH_PIXELS = 4 * 224 * 224
@@ -36,7 +36,7 @@ class Pretrained(Descriptor):
     @classmethod
     def of(cls, settings: FeatureSettings) -> Self:
         folder = hub.model_folder(settings.model)
-        frame = Frame(*_Preprocessing.of(folder).size, True, settings.crop)
+        frame = ImageFrame(*_Preprocessing.of(folder).size, True, settings.crop)
         if not isinstance(settings.size, str):
             frame = frame.scaled(settings.size, colour=True)
         model = str(folder.absolute()) if folder == Path(settings.model).expanduser() else settings.model
