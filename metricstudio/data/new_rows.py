@@ -17,7 +17,7 @@ def new_rows(
     if isinstance(data, str | Path):
         from metricstudio.data.load import load_dataset
 
-        data = load_dataset(data, like=columns, **options)
+        data = load_dataset(data, like=columns, **{"label": label_name if columns else None} | options)
     if not columns:
         return _images(data)
     if isinstance(data, Dataset):

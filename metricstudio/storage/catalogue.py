@@ -33,20 +33,23 @@ _MODULES = {
     "features.table": ("TableEncoder",),
     "learners.kernels": ("Chi2Map", "RBFMap"),
     "learners.space": ("FeatureMap",),
-    "search.frame": ("Frame",),
     "search.hashing": ("Coder", "LinearHash"),
     "storage.project": ("DataRecord", "Project"),
 }
 
-_HOMES = {name: module for module, names in _MODULES.items() for name in names} | {
-    method.learner.split(".")[1]: f"learners.{method.learner.split('.')[0]}" for method in METHODS.values()
-}
+_HOMES = (
+    {name: f"{module}.{name}" for module, names in _MODULES.items() for name in names}
+    | {method.learner.split(".")[1]: f"learners.{method.learner}" for method in METHODS.values()}
+    | {"SearchFrame": "search.frame.Frame"}
+)
+_NAMES = {f"metricstudio.{home}": name for name, home in _HOMES.items()}
 
 
-def is_listed(kind: type) -> bool:
-    return kind.__module__ == f"metricstudio.{_HOMES.get(kind.__name__)}"
+def name_of(kind: type) -> str | None:
+    return _NAMES.get(f"{kind.__module__}.{kind.__name__}")
 
 
 def class_named(name: str) -> Any:
     require(name in _HOMES, "it holds an unknown kind of object")
-    return getattr(import_module(f"metricstudio.{_HOMES[name]}"), name)
+    module, _, attribute = _HOMES[name].rpartition(".")
+    return getattr(import_module(f"metricstudio.{module}"), attribute)

@@ -17,7 +17,7 @@ import numpy as np
 
 from metricstudio.core.options import check_options
 from metricstudio.storage.archive import Damaged, require
-from metricstudio.storage.catalogue import class_named, is_listed
+from metricstudio.storage.catalogue import class_named, name_of
 
 _LIBRARIES = ("metricstudio", "numpy", "scipy", "scikit-learn", "numba", "polars", "pillow")
 
@@ -80,13 +80,13 @@ class Packer:
         return {"int64" if narrow else "array": len(self.arrays) - 1}
 
     def _pack_object(self, value: Any) -> dict[str, Any]:
-        if not is_listed(type(value)):
+        if not name_of(type(value)):
             raise TypeError(f"{type(value).__name__} is not in the catalogue of what can be saved")
         names = [
             field.name for field in dataclasses.fields(value) if field.init and not field.name.startswith("_")
         ]
         record = {
-            "kind": type(value).__name__,
+            "kind": name_of(type(value)),
             "fields": self._pack_named({name: getattr(value, name) for name in names}),
         }
         if fitted := {
@@ -179,4 +179,6 @@ def _conforms(value: Any, hint: Any) -> bool:
             return False
         hints = inner[:1] * len(value) if origin is list or inner[-1] is ... else inner
         return len(hints) == len(value) and all(map(_conforms, value, hints))
+    if getattr(hint, "_is_protocol", False):
+        return name_of(type(value)) is not None
     return hint is Any or isinstance(value, int | float if hint is float else origin or hint)

@@ -24,7 +24,7 @@ from metricstudio.experiment.spec import Experiment, MethodSpec
 from metricstudio.learners.baselines import Euclidean
 from metricstudio.storage import checks
 from metricstudio.storage.archive import PROJECT, reading, require, write_archive
-from metricstudio.storage.catalogue import is_listed
+from metricstudio.storage.catalogue import name_of
 from metricstudio.storage.codec import Packer, Unpacker
 
 
@@ -100,7 +100,7 @@ def save_project(project: Project | Result, path: str | Path) -> None:
 
 
 def _is_foreign(method: MethodSpec) -> bool:
-    return method.transformer is not None and not is_listed(type(method.transformer))
+    return method.transformer is not None and not name_of(type(method.transformer))
 
 
 def _with_stand_ins(experiment: Experiment, stand_ins: dict[MethodSpec, MethodSpec]) -> Experiment:
