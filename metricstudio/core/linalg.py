@@ -1,18 +1,49 @@
-"""Dense linear algebra that several packages need. Long products run in blocks, which are cancel points."""
+"""Dense linear algebra. Long products run in blocks on the thread pool, each block being a cancel point.
+
+Call these under `serial_blas`: BLAS's own threads spin while they wait, and crawl when the cores are shared.
+"""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from metricstudio.core import progress
+from metricstudio.core.parallel import map_blocks
 
-_BLOCK_VALUES = 1 << 22
+_BLOCK_VALUES = 1 << 19
+_MOST_PARTIAL_SUMS = 8
 _LARGEST_FULL_EIGEN = 1500
 _POWER_ITERATIONS = 3
 
 
-def row_blocks(count: int, width: int) -> list[slice]:
-    """Slices of `range(count)` that each hold a few million values of rows this wide."""
-    size = max(256, _BLOCK_VALUES // max(1, width))
-    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+def block_rows(width: int) -> int:
+    """How many rows of this width make a block that is worth a matrix product, yet stays near the cache."""
+    return max(128, _BLOCK_VALUES // max(1, width))
+
+
+def fill_rows(result: np.ndarray, compute: Callable[[slice], np.ndarray], width: int) -> np.ndarray:
+    """Set each block of `result`'s rows to `compute(block)`, which works on rows of up to `width` values."""
+
+    def fill(block: slice) -> None:
+        result[block] = compute(block)
+
+    map_blocks(fill, len(result), block_rows(width))
+    return result
+
+
+def summed_scatter(rows: Callable[[slice], np.ndarray], count: int, width: int) -> np.ndarray:
+    """X'X in double precision, for the (count, width) matrix X whose blocks `rows` gives."""
+    total, size = np.zeros((width, width)), max(block_rows(width), min(width, 1024))
+
+    def square(start: int, block: slice) -> np.ndarray:
+        part = rows(slice(start + block.start, start + block.stop)).astype(np.float64, copy=False)
+        return part.T @ part
+
+    stretch = _MOST_PARTIAL_SUMS * size
+    for start in range(0, count, stretch):
+        for partial_sum in map_blocks(partial(square, start), min(count - start, stretch), size):
+            total += partial_sum
+    return total
 
 
 def row_dots(A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -29,32 +60,26 @@ def unit_rows(X: np.ndarray) -> np.ndarray:
 def product(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """A @ B, a block of A's rows at a time."""
     result = np.empty((len(A), B.shape[1]), np.result_type(A, B))
-    for block in row_blocks(len(A), max(B.shape)):
-        progress.checkpoint()
-        np.matmul(A[block], B, out=result[block])
-    return result
+    return fill_rows(result, lambda block: A[block] @ B, min(max(B.shape), 1024))
 
 
 def scatter(X: np.ndarray) -> np.ndarray:
     """X'X in double precision."""
-    total = np.zeros((X.shape[1], X.shape[1]))
-    for block in row_blocks(*X.shape):
-        progress.checkpoint()
-        part = X[block].astype(np.float64, copy=False)
-        total += part.T @ part
-    return total
+    return summed_scatter(X.__getitem__, *X.shape)
 
 
 def gram(X: np.ndarray) -> np.ndarray:
     """XX' in X's precision, from the tiles of one triangle."""
     result = np.empty((len(X), len(X)), X.dtype)
     size = max(256, int(np.sqrt(2e10 / X.shape[1])))
-    for top in range(0, len(X), size):
-        for left in range(0, top + 1, size):
-            progress.checkpoint()
-            rows, columns = slice(top, top + size), slice(left, left + size)
-            result[rows, columns] = tile = X[rows] @ X[columns].T
-            result[columns, rows] = tile.T
+    corners = [(top, left) for top in range(0, len(X), size) for left in range(0, top + 1, size)]
+
+    def fill(block: slice) -> None:
+        rows, columns = (slice(start, start + size) for start in corners[block.start])
+        result[rows, columns] = tile = X[rows] @ X[columns].T
+        result[columns, rows] = tile.T
+
+    map_blocks(fill, len(corners), 1, report=len(corners) > 1)
     return result
 
 

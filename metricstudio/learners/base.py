@@ -1,7 +1,6 @@
 """The contract of every learner: a scikit-learn transformer whose output is ranked by Euclidean distance."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from metricstudio.core import progress
 from metricstudio.core.errors import InputError
-from metricstudio.core.linalg import row_blocks, unit_rows
+from metricstudio.core.linalg import fill_rows, unit_rows
 from metricstudio.core.options import AUTO, Value, option, options_of
 from metricstudio.core.parallel import serial_blas
 from metricstudio.core.trace import Spectrum
@@ -25,7 +24,6 @@ from metricstudio.learners.validation import GOALS, plan_validation
 
 ALL = "all"
 
-_SMALL_VALUES = 200_000  # below this, BLAS threads cost more than they save
 _COSTLY_SPACE = 5e10  # multiplications; above this, one space serves all folds and candidates
 _MANY_VALUES = 2_000_000  # above this, the scaling is settled first, by Euclidean distance
 _SIZES = (2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
@@ -159,7 +157,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             given["landmarks"] if self.kernel == "rbf" else X.shape[1] * (3 if self.kernel == "chi2" else 1)
         )
         lesson = Lesson(Spaces(X, rows, self._rank(width), seed), rows, labels, pairs)
-        with serial_blas() if len(X) * width < _SMALL_VALUES else nullcontext():
+        with serial_blas():
             with progress.part(0, 0.8):
                 settings = self._choose(lesson, groups, given, width)
             with progress.part(0.8, 1):
@@ -202,14 +200,18 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             return {**start, **plain}
         tuner = Tuner(self._learn, validation, axes, start)
         label = f"scaling={start['scaling']}"
-        if plain:
+        with progress.part(0, 0.2):
+            if plain:
+                tuner.move(
+                    plain, force=True, label=f"{'untrained' if plain == self._plain else 'simplest'}, {label}"
+                )
+                tuner.explore("scaling")
+                tuner.hold_as_plain()
             tuner.move(
-                plain, force=True, label=f"{'untrained' if plain == self._plain else 'simplest'}, {label}"
+                {name: start[name] for name in plain}, force=True, label="first guess" if plain else label
             )
-            tuner.explore("scaling")
-            tuner.hold_as_plain()
-        tuner.move({name: start[name] for name in plain}, force=True, label="first guess" if plain else label)
-        self._tune(tuner)
+        with progress.part(0.2, 1):
+            self._tune(tuner)
         return tuner.best
 
     def _plain_scaling(self, lesson: Lesson, groups: Any, settings: Settings, axis: Axis, width: int) -> str:
@@ -243,14 +245,16 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         X = self._checked(X, reset=False)
         result = np.empty((len(X), self._n_features_out), X.dtype)
         matrix = None if self.components_ is None else self.components_.T.astype(X.dtype, copy=False)
-        for block in row_blocks(len(X), max(X.shape[1], result.shape[1])):
-            progress.checkpoint()
+
+        def compute(block: slice) -> np.ndarray:
             rows = self.feature_map_(X[block])
             if matrix is not None:
                 rows -= self.mean_
                 rows = rows @ matrix + self.offset_
-            result[block] = unit_rows(rows) if self.normalise_ else rows
-        return result
+            return unit_rows(rows) if self.normalise_ else rows
+
+        with serial_blas():
+            return fill_rows(result, compute, max(X.shape[1], result.shape[1]))
 
     @property
     def _n_features_out(self) -> int:

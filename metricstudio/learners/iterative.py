@@ -168,9 +168,10 @@ class IterativeLearner(MetricLearner):
         raise NotImplementedError
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
-        # Candidates are compared after a short run, of about one pass over the pairs.
+        # Candidates are compared after a short run: about four passes over few pairs, or one over many.
         examples = 20 * len(lesson.rows) if lesson.pairs is None else len(lesson.pairs)
-        trial = int(np.clip(2 ** round(math.log2(examples / _USUAL_BATCH)), 128, 512))
+        one_pass = 2 ** round(math.log2(examples / _USUAL_BATCH))
+        trial = min(max(64, min(4 * one_pass, 128), one_pass), 512)
         steps = [
             max(1, int(trial * times * _USUAL_BATCH / self.batch_size)) for times in (0.25, 0.5, 1, 2, 4, 8)
         ]

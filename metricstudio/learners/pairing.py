@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from metricstudio.core import progress
-from metricstudio.core.linalg import row_blocks, scatter
+from metricstudio.core.linalg import scatter, summed_scatter
 from metricstudio.core.options import AUTO, option
 from metricstudio.evaluation.pairs import sample_pairs
 from metricstudio.evaluation.split import Pairs
@@ -115,11 +114,9 @@ def _random_pairs(lesson: Lesson) -> Pairs:
 
 def difference_covariance(Z: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The mean of (a - b)(a - b)' over the pairs (a, b) of Z's `rows`."""
-    total = np.zeros((Z.shape[1], Z.shape[1]))
-    for block in row_blocks(len(rows), 8 * Z.shape[1]):
-        progress.checkpoint()
-        total += scatter(Z[rows[block, 0]] - Z[rows[block, 1]])
-    return total / len(rows)
+    return summed_scatter(lambda block: Z[rows[block, 0]] - Z[rows[block, 1]], len(rows), Z.shape[1]) / len(
+        rows
+    )
 
 
 def pair_covariances(Z: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
@@ -131,17 +128,16 @@ def pair_covariances(Z: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, np.ndarra
 
 def all_pair_covariances(Z: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`pair_covariances` of every pair: over the pairs of n rows, the sum is n times the rows' scatter."""
-    from scipy.sparse import csr_array
-
     count, sizes = len(Z), np.bincount(labels)
-    blocks = row_blocks(*Z.shape)
-    members = csr_array((np.ones(count), labels, np.arange(count + 1)))
-    means = sum(members[block].T @ Z[block] for block in blocks) / np.maximum(sizes, 1)[:, None]
-    similar, dissimilar = np.zeros((2, Z.shape[1], Z.shape[1]))
-    for block in blocks:
-        residuals, own = Z[block] - means[labels[block]], sizes[labels[block], None]
-        similar += scatter(residuals * np.sqrt(own))
-        dissimilar += scatter(residuals * np.sqrt(count - own))
+    means = np.column_stack([np.bincount(labels, column) for column in Z.T]) / np.maximum(sizes, 1)[:, None]
+
+    def within(weights: np.ndarray) -> np.ndarray:
+        roots = np.sqrt(weights)[:, None]
+        return summed_scatter(
+            lambda block: (Z[block] - means[labels[block]]) * roots[labels[block]], *Z.shape
+        )
+
+    similar, dissimilar = within(sizes), within(count - sizes)
     dissimilar += count * scatter((means - sizes @ means / count) * np.sqrt(sizes)[:, None])
     similar_count = sizes @ (sizes - 1) / 2
     return similar / similar_count, dissimilar / (count * (count - 1) / 2 - similar_count)

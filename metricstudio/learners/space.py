@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from metricstudio.core import progress
-from metricstudio.core.linalg import gram, leading_eigen, product, row_blocks, scatter, unit_rows
+from metricstudio.core.linalg import fill_rows, gram, leading_eigen, product, scatter, unit_rows
 from metricstudio.learners.kernels import Chi2Map, RBFMap
 from metricstudio.learners.scaling import ColumnStatistics
 
@@ -104,22 +103,20 @@ class Space:
             places = np.searchsorted(self._rows, rows).clip(max=len(self._rows) - 1)
             if (self._rows[places] == rows).all():
                 return self._known[places]
-        result = np.empty((len(rows), self.rank), np.float32)
-        for block in row_blocks(len(rows), len(self.mean)):
-            progress.checkpoint()
+        axes = self._axes
+
+        def project(block: slice) -> np.ndarray:
             features = self.feature_map(self.X[rows[block]])
             features -= self.mean
-            result[block] = features @ self._axes
-        return result
+            return features @ axes
+
+        return fill_rows(np.empty((len(rows), self.rank), np.float32), project, len(self.mean))
 
 
 def map_rows(feature_map: FeatureMap, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`feature_map(X[rows])` with no full-size temporaries."""
     result = np.empty((len(rows), feature_map(X[:1]).shape[1]), X.dtype)
-    for block in row_blocks(len(rows), max(X.shape[1], result.shape[1])):
-        progress.checkpoint()
-        result[block] = feature_map(X[rows[block]])
-    return result
+    return fill_rows(result, lambda block: feature_map(X[rows[block]]), max(X.shape[1], result.shape[1]))
 
 
 def space_key(settings: Settings) -> tuple[Any, ...]:

@@ -56,11 +56,7 @@ class Tuner:
     def scores(self, settings: Settings) -> np.ndarray:
         key = self._key(settings)
         if key not in self._scores:
-            margins = []
-            for fold in self.validation.folds:
-                progress.checkpoint()
-                margins.append(fold.margins(settings, self.learn(fold.train, settings)))
-            self._scores[key] = self.validation.scores(margins)
+            self._scores[key] = self.validation.scores(self.validation.margins(self.learn, settings))
         return self._scores[key]
 
     def _beats(self, settings: Settings, rival: Settings, evidence: float) -> bool:

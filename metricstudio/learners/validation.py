@@ -1,12 +1,15 @@
 """Holds out parts of the training data, and scores a metric on them for the experiment's goal."""
 
 import math
+from collections.abc import Callable
+from contextvars import copy_context
+from metricstudio.core.parallel import map_blocks
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from metricstudio.core.linalg import row_blocks, row_dots
+from metricstudio.core.linalg import fill_rows, row_dots
 from metricstudio.evaluation.folding import assign_folds, duplicate_units, linked_units, merge_units
 from metricstudio.evaluation.pairs import sample_pairs
 from metricstudio.evaluation.split import Pairs
@@ -23,6 +26,7 @@ _DEEPEST_NEIGHBOUR = 3
 _SMOOTHING = 10
 _REPEATED_QUERIES = 300
 _MOST_REPEATS = 3
+_PARALLEL_VALUES = 5000
 _WIDEST_REPEATED = 100
 
 
@@ -87,11 +91,11 @@ class Fold:
 
 
 def _pair_distances(Z: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    squares = np.empty(len(rows))
-    for block in row_blocks(len(rows), Z.shape[1]):
+    def lengths(block: slice) -> np.ndarray:
         differences = (Z[rows[block, 0]] - Z[rows[block, 1]]).astype(np.float64)
-        squares[block] = row_dots(differences, differences)
-    return np.sqrt(squares)
+        return np.sqrt(row_dots(differences, differences))
+
+    return fill_rows(np.empty(len(rows)), lengths, Z.shape[1])
 
 
 def _placements(distances: np.ndarray, similar: np.ndarray) -> np.ndarray:
@@ -112,6 +116,19 @@ class Validation:
     folds: list[Fold]
     measure: str
     repeats: int = 1
+
+        parallel: bool = False
+
+    def margins(self, learn: Callable[[Lesson, Settings], Projection], settings: Settings) -> list[np.ndarray]:
+        """Of each fold, for what `learn` makes of its training part."""
+        context = copy_context()  # carries the monitor to the pool's threads, so that a long fold can be stopped
+
+        def run(block: slice) -> list[np.ndarray]:
+            return [fold.margins(settings, learn(fold.train, settings)) for fold in self.folds[block]]
+
+        size = 1 if self.parallel else len(self.folds)
+        blocks = map_blocks(lambda block: context.copy().run(run, block), len(self.folds), size)
+        return [margins for block in blocks for margins in block]
 
     def scores(self, margins: list[np.ndarray]) -> np.ndarray:
         """From each fold's margins, a score from 0 to 1 for every held-out query or pair."""
@@ -163,7 +180,9 @@ def plan_validation(
     measure = {"classify": f"{k}-NN accuracy (smoothed)", "retrieve": "Rank-1 (smoothed)", "verify": "AUC"}[
         goal
     ]
-    return Validation([fold for fold in folds if fold.usable], measure, repeats)
+    # Tiny folds spend their time in Python, and shared spaces are filled in by one fold at a time.
+    parallel = not shared_spaces and len(sample.rows) * lesson.spaces.X.shape[1] > _PARALLEL_VALUES
+    return Validation([fold for fold in folds if fold.usable], measure, repeats, parallel)
 
 
 def _sample_rows(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
