@@ -21,6 +21,12 @@ def block_rows(width: int) -> int:
     return max(128, _BLOCK_VALUES // max(1, width))
 
 
+def row_blocks(count: int, width: int) -> list[slice]:
+    """Such blocks of `range(count)`, for work that takes them in turn."""
+    size = block_rows(width)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
 def fill_rows(result: np.ndarray, compute: Callable[[slice], np.ndarray], width: int) -> np.ndarray:
     """Set each block of `result`'s rows to `compute(block)`, which works on rows of up to `width` values."""
 

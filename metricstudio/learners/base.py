@@ -16,7 +16,7 @@ from metricstudio.core.parallel import serial_blas
 from metricstudio.core.trace import Spectrum
 from metricstudio.evaluation.split import Pairs
 from metricstudio.learners.kernels import KERNELS
-from metricstudio.learners.lesson import Lesson
+from metricstudio.learners.lesson import Lesson, compacted
 from metricstudio.learners.scaling import SCALINGS
 from metricstudio.learners.space import Projection, Settings, Spaces
 from metricstudio.learners.tuning import Axis, Tuner, fixed
@@ -131,7 +131,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self._fit(X, labels, None, groups)
 
     def fit_pairs(self, X: Any, pairs: Any, similar: Any, groups: Any = None) -> Self:
-        """Learn from `pairs`, an (m, 2) array of rows of X, and whether each is `similar`."""
+        """Learn from `pairs`, an (m, 2) array of rows of X, and whether each is `similar`. Other rows are unused."""
         X = self._checked(X)
         return self._fit(X, None, _checked_pairs(pairs, similar, len(X)), groups)
 
@@ -150,6 +150,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if groups is not None:
             groups = _checked_groups(groups, len(X))
         rows = np.arange(len(X))
+        if pairs is not None:
+            rows, pairs = compacted(pairs)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = int(check_random_state(seed).randint(2**31))

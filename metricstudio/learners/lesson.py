@@ -14,6 +14,12 @@ from metricstudio.learners.space import Projection, Settings, Space, Spaces, map
 T = TypeVar("T")
 
 
+def compacted(pairs: Pairs) -> tuple[np.ndarray, Pairs]:
+    """The rows that the pairs name, and the pairs as positions among those."""
+    rows, places = np.unique(pairs.rows, return_inverse=True)
+    return rows, Pairs(places.reshape(-1, 2), pairs.similar)
+
+
 @dataclass(eq=False)
 class Lesson:
     """Also keeps what candidate settings have in common, so that each piece is computed once."""
@@ -50,9 +56,7 @@ class Lesson:
         """The lesson of the rows that `which` picks or, if it has pairs, of the pairs that it picks."""
         labels = pairs = None
         if self.pairs is not None:
-            chosen = self.pairs.select(which)
-            which, places = np.unique(chosen.rows, return_inverse=True)
-            pairs = Pairs(places.reshape(-1, 2), chosen.similar)
+            which, pairs = compacted(self.pairs.select(which))
         elif self.labels is not None:
             labels = self.labels[which]
         return Lesson(spaces or self.spaces, self.rows[which], labels, pairs)

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from contextvars import copy_context
-from metricstudio.core.parallel import map_blocks
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from metricstudio.core.linalg import fill_rows, row_dots
+from metricstudio.core.parallel import map_blocks
 from metricstudio.evaluation.folding import assign_folds, duplicate_units, linked_units, merge_units
 from metricstudio.evaluation.pairs import sample_pairs
 from metricstudio.evaluation.split import Pairs
@@ -117,11 +117,15 @@ class Validation:
     measure: str
     repeats: int = 1
 
-        parallel: bool = False
+    parallel: bool = False
 
-    def margins(self, learn: Callable[[Lesson, Settings], Projection], settings: Settings) -> list[np.ndarray]:
+    def margins(
+        self, learn: Callable[[Lesson, Settings], Projection], settings: Settings
+    ) -> list[np.ndarray]:
         """Of each fold, for what `learn` makes of its training part."""
-        context = copy_context()  # carries the monitor to the pool's threads, so that a long fold can be stopped
+        context = (
+            copy_context()
+        )  # carries the monitor to the pool's threads, so that a long fold can be stopped
 
         def run(block: slice) -> list[np.ndarray]:
             return [fold.margins(settings, learn(fold.train, settings)) for fold in self.folds[block]]
