@@ -29,13 +29,16 @@ _MANY_VALUES = 2_000_000  # above this, the scaling is settled first, by Euclide
 _SIZES = (2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
 
 
+def _mapped_width(X: np.ndarray, settings: Settings) -> int:
+    """At most how many columns the kernel map gives."""
+    return {"none": X.shape[1], "rbf": settings["landmarks"], "chi2": 3 * X.shape[1]}[settings["kernel"]]
+
+
 def size_axis(lesson: Lesson, settings: Settings, start: int) -> Axis:
     """Numbers of dimensions, up to as many as the data has."""
-    width = lesson.spaces.X.shape[1]
-    width = {"rbf": settings["landmarks"], "chi2": 3 * width}.get(settings["kernel"], width)
-    most = min(width, len(lesson.rows) - 1, lesson.spaces.rank)
-    sizes = [*(size for size in _SIZES if size < 0.8 * most), ALL]
-    return Axis(sizes, next((size for size in sizes[:-1] if size >= start), ALL))
+    most = min(_mapped_width(lesson.spaces.X, settings), len(lesson.rows) - 1, lesson.spaces.rank)
+    sizes = [size for size in _SIZES if size < 0.8 * most]
+    return Axis([*sizes, ALL], next((size for size in sizes if size >= start), ALL))
 
 
 def dimensions(settings: Settings, available: int) -> int:
@@ -155,9 +158,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = int(check_random_state(seed).randint(2**31))
-        width = (
-            given["landmarks"] if self.kernel == "rbf" else X.shape[1] * (3 if self.kernel == "chi2" else 1)
-        )
+        width = _mapped_width(X, given)
         lesson = Lesson(Spaces(X, rows, self._rank(width), seed), rows, labels, pairs)
         with serial_blas():
             with progress.part(0, 0.8):
@@ -214,6 +215,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             )
         with progress.part(0.2, 1):
             self._tune(tuner)
+        for fold in validation.folds:
+            fold.train.forget()
         return tuner.best
 
     def _plain_scaling(self, lesson: Lesson, groups: Any, settings: Settings, axis: Axis, width: int) -> str:

@@ -75,14 +75,11 @@ class Training:
             W, b, settings["learning_rate"] * math.sqrt(settings["batch_size"] / _USUAL_BATCH)
         )
         self._rng, self._round = objective.lesson.rng(), 1
-        self._batches = self._endless_batches()
+        self._batches = self._new_batches()
 
-    def _endless_batches(self) -> Batches:
+    def _new_batches(self) -> Batches:
         gradient = partial(self.objective.gradient, self.pairs, self._decay)
-        while True:
-            yield from shuffled_batches(
-                gradient, len(self.pairs), self.objective.settings["batch_size"], self._rng
-            )
+        return shuffled_batches(gradient, len(self.pairs), self.objective.settings["batch_size"], self._rng)
 
     def run_until(self, steps: int) -> None:
         """Mining rounds take equal shares of the settings' steps."""
@@ -94,7 +91,7 @@ class Training:
             if self.descent.steps < steps:
                 embedding = lesson.embed(settings, self.objective.projection(self.descent.weights))
                 self.pairs = neighbour_pairs(lesson, embedding, settings["neighbours"])
-                self._round, self._batches = self._round + 1, self._endless_batches()
+                self._round, self._batches = self._round + 1, self._new_batches()
 
     def show(self, stage: str, held: Objective | None = None) -> None:
         """Run all the steps, and emit the loss curves on the way."""

@@ -35,6 +35,10 @@ class Lesson:
             self._memory[key] = compute()
         return self._memory[key]
 
+    def forget(self) -> None:
+        """Free the memory now: a kept training refers back to its lesson, and would wait for the collector."""
+        self._memory.clear()
+
     def rng(self) -> np.random.Generator:
         """The same stream at each call, so that a result does not depend on what was tried before it."""
         return np.random.default_rng(self.spaces.seed)

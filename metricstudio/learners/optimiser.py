@@ -23,7 +23,7 @@ def _step(state: np.ndarray, gradient: np.ndarray, power: float, length: float, 
     square = np.float32(0)
     for i in range(len(gradient)):
         square += gradient[i] * gradient[i]
-    power += (square - power) * (1 - _MEMORY) / (1 - _MEMORY**step)
+    power += (float(square) - power) * (1 - _MEMORY) / (1 - _MEMORY**step)
     rate = np.float32(length / np.sqrt(power) if power > 1e-30 else 0.0)
     fresh, recent = np.float32(1 - _MOMENTUM), np.float32(4 / (step + 3))
     values, velocity, average = state[0], state[1], state[2]
@@ -35,10 +35,12 @@ def _step(state: np.ndarray, gradient: np.ndarray, power: float, length: float, 
 
 
 def shuffled_batches(gradient: Gradient, examples: int, size: int, rng: np.random.Generator) -> Batches:
-    """One pass over the examples, in batches of as near `size` as divides them evenly."""
-    order, count = rng.permutation(examples), max(1, round(examples / size))
-    for batch in range(count):
-        yield gradient, order[batch * examples // count : (batch + 1) * examples // count]
+    """Endless passes over the examples, in batches of as near `size` as divides them evenly."""
+    count = max(1, round(examples / size))
+    while True:
+        order = rng.permutation(examples)
+        for batch in range(count):
+            yield gradient, order[batch * examples // count : (batch + 1) * examples // count]
 
 
 class Descent:

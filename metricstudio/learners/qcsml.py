@@ -91,7 +91,8 @@ class HingeObjective(Objective):
     def __init__(self, lesson: Lesson, settings: Settings) -> None:
         super().__init__(lesson, settings)
         space, lift = lesson.space(settings), settings["lift"]
-        self.origin, self.height = space.origin if lift == "none" else (np.zeros(space.rank), lift)
+        self.origin: np.ndarray = space.origin[0] if lift == "none" else np.zeros(space.rank)
+        self.height: float = space.origin[1] if lift == "none" else lift
         self._key = space_key(settings), lift
         self.U = lesson.remember(("unit inputs", self._key), self._unit_inputs)
 

@@ -116,7 +116,6 @@ class Validation:
     folds: list[Fold]
     measure: str
     repeats: int = 1
-
     parallel: bool = False
 
     def margins(
