@@ -14,7 +14,7 @@ from metricstudio.experiment.protocols import Plan, make_plan, make_splits
 from metricstudio.experiment.result import Fold, Result, Run
 from metricstudio.experiment.spec import Execution, Experiment, MethodSpec
 from metricstudio.experiment.verdict import Jury
-from metricstudio.features.encode import fit_encoders
+from metricstudio.features.encode import describe_features, fit_encoders
 
 _QUICK_FEATURES = (AUTO, "pixels", "gradients", "colour")  # the others take about as long as the training
 
@@ -101,7 +101,7 @@ class _Engine:
         self.encoders += fit_encoders(
             base.dataset, base.splits, experiment.features, experiment.protocol.seed
         )
-        if (note := getattr(self.encoders[0], "description", None)) and note not in base.notes:
+        if (note := describe_features(self.encoders[0], experiment.features)) and note not in base.notes:
             self.base = replace(base, notes=(*base.notes, note))
 
     def _collect(self, job: Job, done: Done) -> None:

@@ -89,6 +89,8 @@ class Album:
             return numbers, (wanted[numbers] == listed) & missing[numbers]
 
         for path in self.cache.entries(shelf):
+            if not missing.any():
+                break
             progress.report(0.05 * (1 - missing.mean()))
             if (
                 (look := self.cache.read(path, 1))

@@ -41,3 +41,10 @@ def fit_encoders(
         progress.report(done / len(splits))
         encoders.append(TableEncoder().fit(dataset, split.train))
     return encoders
+
+
+def describe_features(encoder: Encoder, settings: FeatureSettings) -> str | None:
+    """A sentence for a result's notes, where there is something to say."""
+    if isinstance(encoder, ImageEncoder):
+        return encoder.description
+    return None if settings == FeatureSettings() else "The image options were not used: the data is a table."

@@ -108,7 +108,8 @@ def fit_vocabulary(paths: Sequence[Path], frame: ImageFrame, preset: Preset, see
     patches = patches[rng.permutation(len(patches))]
     descriptors, places = patches[:, : sift.LENGTH], patches[:, sift.LENGTH :]
     centre = descriptors[:_PCA_PATCHES].mean(axis=0, dtype=np.float64).astype(np.float32)
-    axes = symmetric_eigen(scatter(descriptors[:_PCA_PATCHES] - centre))[1][:, :_SIFT_AXES]
+    with serial_blas():
+        axes = symmetric_eigen(scatter(descriptors[:_PCA_PATCHES] - centre))[1][:, :_SIFT_AXES]
     axes = np.ascontiguousarray(axes, np.float32)
     components = min(preset.components, max(1, len(patches) // _FEWEST_PATCHES_A_COMPONENT))
     with progress.part(0.3, 1):

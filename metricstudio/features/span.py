@@ -4,13 +4,13 @@ The axes are orthonormal and pass through the origin, so distances and cosines w
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from metricstudio.core import progress
-from metricstudio.core.linalg import leading_eigen, product, row_blocks
-from metricstudio.core.parallel import map_blocks
+from metricstudio.core.linalg import fill_rows, leading_eigen, product
+from metricstudio.core.parallel import map_blocks, serial_blas
 from metricstudio.features.album import Album
 from metricstudio.features.cache import key_of
 from metricstudio.features.descriptor import STORED, Descriptor
@@ -45,10 +45,9 @@ class Pool:
         def compute() -> list[np.ndarray]:
             with progress.part(0, 0.97 if first else 0):
                 gram = self.gram
-            with progress.part(0.97 if first else 0, 1, "Finding principal axes"):
-                within = np.concatenate(
-                    map_blocks(lambda block: gram[places[block]].take(places, axis=1), len(places), 512)
-                )
+            with progress.part(0.97 if first else 0, 1, "Finding principal axes"), serial_blas():
+                within = np.empty((len(places), len(places)), np.float32)
+                fill_rows(within, lambda block: gram[places[block]].take(places, axis=1), len(gram))
                 values, vectors = leading_eigen(within, MOST_AXES, np.random.default_rng(seed))
                 count = max(1, int((values > _NOISE * values[0]).sum()))
                 recipe = np.zeros((len(gram), count), np.float32)
@@ -63,19 +62,23 @@ class Pool:
 
 
 def _gram(vectors: np.ndarray) -> np.ndarray:
-    """Widens a band of columns at a time, so that the vectors stay in half precision."""
+    """Adds up the products of bands of columns, so that only one band at a time leaves half precision."""
     count, length = vectors.shape
-    result, band = np.zeros((count, count), np.float32), np.empty((count, _GRAM_COLUMNS), np.float32)
-    tiles = [slice(top, min(top + _GRAM_ROWS, count)) for top in range(0, count, _GRAM_ROWS)]
+    result = np.zeros((count, count), np.float32)
+    sides = [slice(top, top + _GRAM_ROWS) for top in range(0, count, _GRAM_ROWS)]
+    tiles = [(rows, columns) for rows in sides for columns in sides if columns.start <= rows.start]
+
+    def add(band: np.ndarray, block: slice) -> None:
+        rows, columns = tiles[block.start]
+        result[rows, columns] += band[rows] @ band[columns].T
+
     for start in range(0, length, _GRAM_COLUMNS):
         narrow = vectors[:, start : start + _GRAM_COLUMNS]
-        wide = band[:, : narrow.shape[1]]
-        map_blocks(lambda block, to=wide, of=narrow: np.copyto(to[block], of[block]), count, 1024)  # type: ignore[misc]
-        for tile in tiles:
-            progress.report((start + narrow.shape[1] * (tile.start / count) ** 2) / length)
-            result[tile, : tile.stop] += wide[tile] @ wide[: tile.stop].T
-    for tile in tiles:
-        result[: tile.start, tile] = result[tile, : tile.start].T
+        band = fill_rows(np.empty(narrow.shape, np.float32), narrow.__getitem__, _GRAM_COLUMNS)
+        with progress.part(start / length, (start + narrow.shape[1]) / length), serial_blas():
+            map_blocks(partial(add, band), len(tiles), 1, report=True)
+    for rows, columns in tiles:
+        result[columns, rows] = result[rows, columns].T
     return result
 
 
@@ -111,10 +114,8 @@ class Span:
         assert source is not None
         vectors = source.album.vectors(self.descriptor, source.train, STORED)
         axes = np.empty((vectors.shape[1], source.recipe.shape[1]), STORED)
-        for block in row_blocks(len(axes), len(vectors)):
-            progress.checkpoint()
-            axes[block] = vectors[:, block].astype(np.float32).T @ source.recipe
-        return axes
+        with serial_blas():
+            return fill_rows(axes, lambda block: vectors[:, block].astype(np.float32).T @ source.recipe, 1024)
 
     @cached_property
     def _wide_axes(self) -> np.ndarray:
