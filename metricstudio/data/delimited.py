@@ -20,7 +20,7 @@ from metricstudio.core import progress
 from metricstudio.core.errors import InputError
 from metricstudio.data import vocabulary
 from metricstudio.data.layout import COMMENT_MARKS, Layout, Row, find_layout
-from metricstudio.data.limits import LIMITS, check_table
+from metricstudio.data.limits import check_table
 from metricstudio.data.numerals import MISSING_NUMBERS, is_number, marks_in
 from metricstudio.data.options import SEPARATORS, ImportOptions, Role
 from metricstudio.data.table import Table, counted, find_name, plain
@@ -58,9 +58,10 @@ def read_delimited(path: Path, data: bytes, options: ImportOptions, all_text: bo
         raise InputError(f"{path.name} has a header but no rows.")
     above, width = numbered[layout.start][0] - 1, len(layout.names)
     estimate = len(data) * len(head) // sum(map(len, head))
-    if estimate > LIMITS["rows"] or estimate * width > 1 << 26:
-        estimate = max(data.count(b"\n"), data.count(b"\r")) - above
-    check_table(path.name, estimate, width)
+    try:
+        check_table(path.name, estimate, width)
+    except InputError:  # the first lines may be unusually short, so count before refusing
+        check_table(path.name, max(data.count(b"\n"), data.count(b"\r")) - above, width)
 
     sample = [row for _, row in numbered[layout.start :] if len(row) == layout.padded_width]
     plan = _plan(data, sample, layout, separator, options, all_text)

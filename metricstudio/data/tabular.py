@@ -12,6 +12,7 @@ from metricstudio.data import vocabulary
 from metricstudio.data.cells import Cells
 from metricstudio.data.dataset import UNLABELLED, Column, Dataset, Part, Skipped
 from metricstudio.data.folder import image_base, keep_readable
+from metricstudio.data.limits import check_count
 from metricstudio.data.numerals import MISSING_NAMES
 from metricstudio.data.options import ImportOptions, Role
 from metricstudio.data.questions import BadRows
@@ -31,6 +32,7 @@ def build_dataset(
 ) -> Dataset:
     """With `like`, the features are those columns, in that order and with their categories' codes."""
     table = cells.table
+    check_count(table.name, len(table), "rows")
     features = roles.features(len(table.names)) if like is None else list(like)
     image = roles.column(Role.IMAGE)
     if not features and image is None:
