@@ -18,7 +18,7 @@ _DASHES = {"dashed": [3.5, 2.5], "dotted": [1.0, 2.0]}
 _LINE = 19
 
 
-def _pen(key: Key, width: float = 2, opacity: float = 1) -> QPen:
+def _pen(key: Key, width: float, opacity: float = 1) -> QPen:
     pen = pg.mkPen(faded(key.colour, opacity), width=width)
     pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
     pen.setCapStyle(Qt.PenCapStyle.FlatCap)
@@ -52,7 +52,9 @@ class _Legend(pg.GraphicsWidget):
             if key.line == "none":
                 draw_dot(painter, start + QPointF(18, 0), key.colour, 4)
             else:
-                painter.setPen(_pen(key))
+                pen = _pen(key, 2)
+                pen.setCosmetic(False)
+                painter.setPen(pen)
                 painter.drawLine(start, start + QPointF(22, 0))
             draw_text(painter, place.adjusted(29, 0, 0, 0), key.name, self.theme.text, 12)
 
@@ -80,7 +82,7 @@ class _Plot(pg.GraphicsWidget):
         )
         self.update()
 
-    def show_panel(self, panel: Panel) -> None:
+    def show_panel(self, panel: Panel, density: float) -> None:
         self.panel = panel
         self.box.setRange(
             xRange=panel.x.span([series.x for series in panel.series]),
@@ -89,7 +91,7 @@ class _Plot(pg.GraphicsWidget):
         )
         self.box.clear()
         for series in panel.series:
-            self._add(series, panel)
+            self._add(series, panel, density)
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         panel, theme, inside = self.panel, self.theme, self.box.geometry()
@@ -124,7 +126,7 @@ class _Plot(pg.GraphicsWidget):
             painter, QRectF(-inside.bottom(), 2, inside.height(), 14), panel.y.title, theme.muted, 11, CENTRE
         )
 
-    def _add(self, series: Series, panel: Panel) -> None:
+    def _add(self, series: Series, panel: Panel, density: float) -> None:
         x, y = panel.x.placed(series.x), panel.y.placed(series.y)
         shown = np.isfinite(x) & np.isfinite(y)
         if series.low is not None and series.high is not None:
@@ -141,7 +143,7 @@ class _Plot(pg.GraphicsWidget):
                     x[shown],
                     y[shown],
                     size=7,
-                    pen=pg.mkPen(series.key.colour, width=1.2),
+                    pen=pg.mkPen(series.key.colour, width=1.2 * density),
                     brush=[pg.mkBrush(series.key.colour if kept else self.theme.surface) for kept in filled],
                     data=np.array(series.captions or [series.key.name] * len(x), object)[shown],
                     hoverable=True,
@@ -151,7 +153,7 @@ class _Plot(pg.GraphicsWidget):
                 )
             )
         else:
-            pen = _pen(series.key, 1, 0.35) if series.faint else _pen(series.key)
+            pen = _pen(series.key, density, 0.35) if series.faint else _pen(series.key, 2 * density)
             self.box.addItem(pg.PlotCurveItem(x[shown], y[shown], pen=pen, antialias=True))
 
 
@@ -181,8 +183,10 @@ class _Page(pg.GraphicsWidget):
 class Chart(pg.GraphicsView):
     """`columns` stays as it was given, for whoever wants the numbers; `paint` draws into any device."""
 
-    def __init__(self) -> None:
+    def __init__(self, density: float | None = None) -> None:
+        """Curves' widths count in device pixels, of which `density` make a point. None asks the screen."""
         super().__init__()
+        self.density = density
         self.columns: Sequence[Sequence[Panel]] = ()
         self.legend: Sequence[Key] = ()
         self.plots: list[_Plot] = []
@@ -206,7 +210,7 @@ class Chart(pg.GraphicsView):
             self.setBackground(QColor(theme.surface))
             self.setCentralItem(self._page)
         for plot, panel in zip(self.plots, self.panels, strict=True):
-            plot.show_panel(panel)
+            plot.show_panel(panel, self.density or self.devicePixelRatioF())
         self._page.legend.keys = legend
         self._page.resizeEvent()
         self.setAccessibleName("; ".join(panel.title for panel in self.panels))
