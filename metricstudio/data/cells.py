@@ -60,8 +60,11 @@ class Cells:
         return encode_names(self.table.columns[at], MISSING_NAMES | self.missing)
 
     def labels(self, at: int) -> Coded:
-        """Only a blank is missing: NA may be North America."""
-        return encode_names(self.table.columns[at], self.missing | {""})
+        """Only a blank is missing: NA may be North America. Among class numbers, so is NaN."""
+        column, missing = self.table.columns[at], self.missing | {""}
+        coded = encode_names(column, missing)
+        words = (name.lower() for name in coded.names if not name.removeprefix("-").isdecimal())
+        return encode_names(column, missing | {"nan"}) if set(words) == {"nan"} else coded
 
     def profile(self, at: int) -> Profile:
         if at not in self._profiles:
@@ -131,7 +134,7 @@ class Cells:
             return "point"
         raise Question(
             f"{self.table.name}, row {self.table.rows[row]:,}: {read.text[row]} in {called(self.table.names[at])} "
-            "could be thousands or a fraction. Give the decimal mark (--decimal point or comma).",
+            "could be thousands or a fraction. Give the decimal mark, point or comma (--decimal).",
             "decimal",
             ("point", "comma"),
         )

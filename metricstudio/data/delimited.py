@@ -1,7 +1,7 @@
 """CSV and its relatives.
 
 polars parses the file as it stands wherever that is provably right. It pads short rows and knows nothing of
-comments or runs of spaces, so any other file goes through the `csv` module first, which also numbers the rows.
+comments, so any other file goes through the `csv` module first, which also numbers the rows.
 """
 
 import csv
@@ -18,17 +18,23 @@ import polars as pl
 
 from metricstudio.core import progress
 from metricstudio.core.errors import InputError
+from metricstudio.core.parallel import map_blocks
 from metricstudio.data import vocabulary
+from metricstudio.data.dataset import Skipped
 from metricstudio.data.layout import COMMENT_MARKS, Layout, Row, find_layout
 from metricstudio.data.limits import check_table
 from metricstudio.data.numerals import MISSING_NUMBERS, is_number, marks_in
 from metricstudio.data.options import SEPARATORS, ImportOptions, Role
 from metricstudio.data.table import Table, counted, find_name, plain
+from metricstudio.data.tidy import FOOTER
 
 _HEAD_ROWS, _HEAD_CHARACTERS, _LEAST_ROWS = 200, 1 << 17, 6
 _PIECE = 1 << 28  # up to this many bytes are parsed in one go, with no cancel point
+_SPACED_PIECE = 1 << 20
 _CELL_END, _ROW_END = "\x1f", "\x1e"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_BRACKETED = re.compile(r"\[[-+.,\deE\s]*\]")
+_UNEVEN_SPACES = re.compile(r"^ |\t|  | $")
 _WHOLE = re.compile(r"[+-]?[0-9]+(?:[.,]0*)?")
 
 
@@ -73,7 +79,8 @@ def read_delimited(path: Path, data: bytes, options: ImportOptions, all_text: bo
         "header": "yes" if layout.named else "no",
         "skip_lines": numbered[layout.first][0] - 1,
     }
-    if not _read_directly(table, data, above, separator, layout, plan):
+    uneven = separator == " " and any(map(_UNEVEN_SPACES.search, head)) and b'"' not in data
+    if not _read_directly(table, _single_spaced(data) if uneven else data, above, separator, layout, plan):
         _read_by_row(table, data, above, separator, layout, plan)
     return table
 
@@ -124,7 +131,12 @@ def _guess_separator(head: list[str]) -> str:
     """The sign that cuts the most lines into equally many cells, and those into the most numbers."""
     lines = [line for line in head if line.strip() and not line.startswith(COMMENT_MARKS)]
     lines = lines if len(lines) > 1 else head  # #1 and #2 may be names
+    if any("[" in line for line in lines):  # the gaps in "[0.1 0.2]" separate no cells
+        lines = _BRACKETED.sub("[]", "".join(lines)).splitlines(keepends=True)
     signs = [sign for sign in "\t;|, " if any(sign in line for line in lines)]
+    # Tabs in a row mark empty cells, unless the rows only line up when they count as one.
+    aligned = " " not in signs and any("\t\t" in line.strip() for line in lines)
+    signs += [" "] * aligned
 
     def score(sign: str) -> float:
         try:
@@ -135,7 +147,8 @@ def _guess_separator(head: list[str]) -> str:
         if width < 2:
             return 0.0
         cells = [cell for row in rows[-20:] for cell in row[:50] if cell]
-        return count / len(rows) * (1 + sum(map(is_number, cells)) / len(cells)) * (0.9 if sign == " " else 1)
+        weight = 1 if sign != " " else 0.999 * (count == len(rows)) if aligned else 0.9
+        return weight * count / len(rows) * (1 + sum(map(is_number, cells)) / len(cells))
 
     return max(signs, key=score) if len(signs) > 1 else signs[0] if signs else ","
 
@@ -184,7 +197,7 @@ def _spelled_columns(layout: Layout, sample: list[Row], options: ImportOptions) 
     known = [
         at
         for at, name in enumerate(names)
-        if plain(name) in vocabulary.ANY_ROLE or vocabulary.ID_ENDING.search(name)
+        if plain(name) in vocabulary.ANY_ROLE or vocabulary.ID_NAME.search(name)
     ]
     return [at for at in (*given, *edges, *known) if at is not None]
 
@@ -217,6 +230,21 @@ def _parse(piece: bytes, width: int, plan: _Plan, **dialect: object) -> pl.DataF
 
 def _joined(frames: list[pl.DataFrame]) -> list[pl.Series]:
     return (frames[0] if len(frames) == 1 else pl.concat(frames, how="vertical_relaxed")).get_columns()
+
+
+def _single_spaced(data: bytes) -> bytes:
+    """One space between cells, and none at either end of a line."""
+    cuts = [0]
+    while cuts[-1] < len(data):
+        cuts.append(data.find(b"\n", cuts[-1] + _SPACED_PIECE) + 1 or len(data))
+
+    def squeeze(piece: slice) -> bytes:
+        text = np.frombuffer(data[cuts[piece.start] : cuts[piece.stop]].replace(b"\t", b" "), np.uint8)
+        keep = text != ord(" ")
+        keep[:-1] |= text[1:] > ord(" ")  # the last space before a cell
+        return text[keep].tobytes().replace(b"\n ", b"\n").removeprefix(b" ")
+
+    return b"".join(map_blocks(squeeze, len(cuts) - 1, 1))
 
 
 def _read_directly(
@@ -263,7 +291,7 @@ def _read_directly(
 
 def _read_by_row(table: Table, data: bytes, above: int, separator: str, layout: Layout, plan: _Plan) -> None:
     width = len(table.names)
-    numbers, lines, comments, done = [], [], 0, 0
+    numbers, lines, sentences, comments, done = [], [], [], 0, 0
     for number, row in _split(_lines(data, above), separator, above):
         line = _CELL_END.join(row[:width])
         done += len(line)
@@ -279,6 +307,8 @@ def _read_by_row(table: Table, data: bytes, above: int, separator: str, layout: 
             raise InputError(f"{table.name}, row {number:,}, opens a quote that is never closed.")
         if not width <= len(row) <= max(width + 1, layout.padded_width) or any(map(str.strip, row[width:])):
             table.ragged[number] = f"has {counted(len(row), 'cell')} where the table has {width:,}"
+            if _is_sentence(row):
+                sentences.append(number)
         elif _ROW_END in line or line.count(_CELL_END) >= width:
             table.ragged[number] = "holds control characters"
         else:
@@ -288,11 +318,23 @@ def _read_by_row(table: Table, data: bytes, above: int, separator: str, layout: 
         table.notes.append(f"Skipped {counted(comments, 'comment line')} among the rows.")
     if not lines:
         raise InputError(f"No row of {table.name} has the {counted(width, 'cell')} that its header has.")
+    for number in sentences:
+        if number > numbers[-1]:
+            del table.ragged[number]
+            table.skipped.append(Skipped(f"row {number}", FOOTER))
     piece = (_ROW_END.join(lines) + _ROW_END).encode()
     frame = _parse(piece, width, plan, separator=_CELL_END, eol_char=_ROW_END, quote_char=None)
     if frame is None or len(frame) != len(numbers):
         raise InputError(f"The rows of {table.name} do not form a table.")
     table.columns, table.rows = frame.get_columns(), np.array(numbers)
+
+
+def _is_sentence(row: Row) -> bool:
+    """As "Source: our survey" is, but no row that was cut short or has another separator."""
+    words = row[0].split()
+    return (
+        len(row) == 1 < len(words) and 2 * sum(map(is_number, words)) < len(words) and not is_number(words[0])
+    )
 
 
 def _swallows_rows(row: Row, separator: str, width: int) -> bool:

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import math
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +23,6 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
 }
 _PIECE = 1 << 25
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_OTHER_SCRIPT = re.compile(rb"[\xb0-\xff]{4}")  # no Western word has four accented letters in a row
 
 
 @contextmanager
@@ -66,21 +64,19 @@ def to_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8 with no byte-order mark, and the encoding it had."""
     if encoding:
         with reading(name, f"{encoding} text"):
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
-    elif not data.isascii():
-        # Tables are not prose: judged by how natural they look, "−4.5" comes out as "âˆ’4.5". So any valid
-        # reading is accepted, in the order given.
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if match is None or (match.encoding == "cp1252" and _OTHER_SCRIPT.search(data)):
-            raise _not_text(name)
-        data, encoding = str(match).encode(), match.encoding
-    if data.count(0, 0, 4096) > min(len(data), 4096) / 10:
-        raise _not_text(name)
-    return data, encoding or "utf_8"
+            return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    if data.isascii():  # decoding and encoding again would add a third to the parser's time
+        return data, "utf_8"
+    # Tables are not prose: judged by how natural they look, "−4.5" comes out as "âˆ’4.5". So any valid
+    # reading is accepted, in the order given.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None:
+        raise unknown_format(name)
+    return str(match).encode(), match.encoding
 
 
-def _not_text(name: str) -> InputError:
+def unknown_format(name: str) -> InputError:
     return InputError(
         f"{name} is neither a known kind of data file nor text in UTF-8, UTF-16 or Windows-1252. "
         "If it is text, give its encoding (--encoding), such as cp1251, shift_jis or utf_16_le."

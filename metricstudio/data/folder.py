@@ -13,7 +13,7 @@ from metricstudio.core import progress
 from metricstudio.core.errors import InputError
 from metricstudio.core.parallel import map_blocks
 from metricstudio.data import vocabulary
-from metricstudio.data.dataset import UNLABELLED, Dataset, Skipped
+from metricstudio.data.dataset import UNLABELLED, Dataset, Part, Skipped
 from metricstudio.data.images import SUFFIXES, UnreadableImage, open_image
 from metricstudio.data.limits import check_count
 from metricstudio.data.options import NONE, ImportOptions
@@ -101,7 +101,7 @@ def describe_folder(
         source = "folder" if len({steps[0] for steps in folders if steps}) > 1 else "name"
         if source == "folder" and any(len(steps) > 1 for steps in folders):
             notes.append(
-                "Each top folder is a class. For a class of each inner folder, use --labels-from path."
+                "Each top folder is a class. For a class of each inner folder, label by path (--labels-from)."
             )
     if source == "name":
         names = [match[1] for match in tagged if match] if all(tagged) else _classes_in_names(stems)
@@ -166,14 +166,35 @@ def keep_readable(dataset: Dataset, names: Sequence[str]) -> Dataset:
     )
 
 
-def image_base(table: Path, names: Sequence[str]) -> Path | None:
-    """The folder that a table's image paths start from: its own, or one beside it."""
-    probes = [name.strip().replace("\\", "/") for name in names[:: max(1, len(names) // 20)] if name]
-    home = table.parent
-    beside = sorted(path for path in home.iterdir() if os.path.isdir(path))[:200]  # noqa: PTH112 (never raises)
-    bases = [home, home / table.name.partition(".")[0], *beside, home.parent]
-    hits = [sum(os.path.isfile(base / name) for name in probes) for base in bases]  # noqa: PTH113
-    return bases[int(np.argmax(hits))] if any(hits) else None
+def find_images(table: Path, names: Sequence[str]) -> tuple[Path, ...]:
+    """The files that a table names, perhaps without their suffix, in its own folder or one beside it."""
+    names = [(name or "").strip().replace("\\", "/") for name in names]
+    probes = list(filter(None, names[:: max(1, len(names) // 20)]))
+    suffixes = [""] if any(is_image((name,)) for name in probes) else ["", *sorted(SUFFIXES)]
+
+    def locate(base: Path, name: str) -> Path | None:
+        paths = (base / (name + suffix) for suffix in suffixes)
+        return next(filter(os.path.isfile, paths), None)  # unlike Path.is_file, it never raises
+
+    home, stem = table.parent, table.name.partition(".")[0]
+    beside = sorted(filter(os.path.isdir, home.iterdir()))[:200]
+    hits = {
+        base: sum(locate(base, name) is not None for name in probes)
+        for base in (home, home / stem, *beside, home.parent)
+    }
+    best = [base for base, count in hits.items() if count == max(hits.values()) > 0]
+    if len(best) > 1 and best[0] not in (home, home / stem):  # train/1.jpg and test/1.jpg
+        part = Part.TEST if "test" in stem.lower() else Part.TRAIN
+        fitting = [base for base in best if vocabulary.part_named(base.name) == part]
+        if len(fitting) != 1:
+            raise InputError(
+                f"The images of {table.name} could be those in {listed([base.name for base in best])}. "
+                "Move the table into the right folder, or put that folder in its paths."
+            )
+        best = fitting
+    if not best:
+        return ()
+    return tuple((suffixes[1:] and locate(best[0], name)) or best[0] / name for name in names)
 
 
 def _suffix(steps: Steps) -> str:

@@ -12,21 +12,19 @@ import polars as pl
 from metricstudio.core import progress
 from metricstudio.core.errors import InputError
 from metricstudio.data import arrays, vocabulary
-from metricstudio.data.dataset import Skipped
 from metricstudio.data.delimited import read_delimited
-from metricstudio.data.files import read_bytes, reading, to_utf8
+from metricstudio.data.files import read_bytes, reading, to_utf8, unknown_format
 from metricstudio.data.images import SUFFIXES
 from metricstudio.data.limits import check_memory, check_table
-from metricstudio.data.numerals import is_number
 from metricstudio.data.options import ImportOptions
-from metricstudio.data.table import Table, column_names, frame_of, plain
+from metricstudio.data.table import Table, column_names, plain
+from metricstudio.data.tidy import drop_empty_rows_and_footers, spread_lists
 from metricstudio.data.workbook import read_workbook
 
 Reader = Callable[[Path, bytes, ImportOptions], Table]
 
 _ARFF_START = re.compile(rb"\s*(?:%[^\r\n]*[\r\n]\s*)*+@relation\b", re.IGNORECASE)
 _ARFF_DATE = re.compile(r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*$""")
-_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average"})
 
 
 def read_table(path: Path, options: ImportOptions, all_text: bool = False) -> Table:
@@ -43,8 +41,12 @@ def read_table(path: Path, options: ImportOptions, all_text: bool = False) -> Ta
             table = _read_text(path, data, options, all_text)
             table.resolved["encoding"] = encoding
             if encoding == "cp1252" and not options.encoding:
-                table.notes.append("Read as Windows-1252. If letters look wrong, give the encoding.")
-    _drop_empty(table)
+                table.notes.append(
+                    "Read as Windows-1252. If letters look wrong, give the encoding (--encoding)."
+                )
+    drop_empty_rows_and_footers(table)
+    if not all_text:
+        spread_lists(table, options)
     return table
 
 
@@ -73,6 +75,8 @@ def _binary_format(path: Path, data: bytes) -> tuple[str, Reader] | None:
 
 
 def _read_text(path: Path, data: bytes, options: ImportOptions, all_text: bool) -> Table:
+    if data.count(0, 0, 4096) > min(len(data), 4096) / 10:  # binary
+        raise unknown_format(path.name)
     if _ARFF_START.match(data):
         with reading(path.name, "an ARFF file"):
             return _read_arff(path, data)
@@ -92,16 +96,7 @@ def _read_parquet(path: Path, data: bytes, options: ImportOptions) -> Table:
     for column in scan.collect().get_columns():
         kind = column.dtype
         if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():  # an embedding in one column
-            lengths = column.cast(pl.List(kind.inner)).list.len().drop_nulls().unique()
-            if len(lengths) != 1:
-                raise InputError(f"{path.name}: the lists in column {column.name} differ in length.")
-            names = [f"{column.name} {at + 1}" for at in range(lengths[0])]
-            columns += (
-                column.cast(pl.Array(kind.inner, lengths[0]))
-                .arr.to_struct(names)
-                .struct.unnest()
-                .get_columns()
-            )
+            columns.append(column.cast(pl.List(kind.inner)))
         elif kind.is_nested():
             raise InputError(
                 f"{path.name}: column {column.name} holds nested values. Save it without that column."
@@ -149,22 +144,3 @@ def _read_arff(path: Path, data: bytes) -> Table:
     if len(names) - 1 in nominal and not any(plain(name) in vocabulary.LABEL for name in names):
         table.label = len(names) - 1  # Weka's convention
     return table
-
-
-def _drop_empty(table: Table) -> None:
-    """Drop rows without a value, and a total or a footnote under the table."""
-    if len(table) and all(column.has_nulls() for column in table.columns):
-        table.keep_rows(
-            frame_of(table.columns).select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        )
-    end, first = len(table), table.columns[0]
-    while end > 2 and first.dtype == pl.String and len(table.columns) > 2 and first[end - 1]:
-        alone = all(column[end - 1] is None for column in table.columns[1:]) and not is_number(first[end - 1])
-        if not (alone or plain(first[end - 1]) in _TOTALS) or (first == first[end - 1]).sum() > 1:
-            break
-        end -= 1
-        table.skipped.insert(0, Skipped(f"row {table.rows[end]}", "is a footnote or a total, not a sample"))
-    if end < len(table):
-        table.keep_rows(np.arange(len(table)) < end)
-    if not len(table):
-        raise InputError(f"{table.name} has no rows.")

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+import polars as pl
+
 from metricstudio.data import vocabulary
 from metricstudio.data.cells import Cells
 from metricstudio.data.questions import LabelQuestion
 from metricstudio.data.table import frame_of, listed
 
 _MOST_CANDIDATES = 12
+_MOST_EXAMINED = 100  # in a wider table only the edges can hold class numbers
 
 
 def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bool) -> tuple[int, str] | None:
@@ -36,15 +40,18 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
         codes = [
             at for at in codes if cells.profile(at).commonest < 0.9 or _stands_out(cells, at, usable, 0.9)
         ]
+    one_hot = next(filter(None, (one_hot_run(cells, at) for at in codes)), [])
+    codes = [at for at in codes if at not in one_hot]
     distinctive = [at for at in codes if _stands_out(cells, at, usable)]
     candidates = _without_copies(cells, [*sure, *likely, *people, *texts[::-1], *distinctive])
 
     if not sure:
         if len(likely) == 1 and (likely[0] in edges or not set(candidates) & set(edges)):
             return likely[0], "because of its name"
-        if len(candidates) == 1:
+        if len(candidates) == 1 and not _has_rival(cells, candidates[0], usable, keys):
             return candidates[0], "as the only column that looks like classes"
-        if len(texts) == 1 and texts == edges[:1] and not likely and not people:
+        last = len(texts) == 1 and texts == edges[:1] and keys[texts[0]] not in vocabulary.TRAIT
+        if last and not likely and not people:
             return texts[0], "as the last column and the only one with text"
         if not candidates and len(words) == 1 and cells.profile(words[0]).distinct < max(len(table), 5):
             return words[0], "as the only column with text"
@@ -52,13 +59,56 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
             return codes[0], "as the last column, which holds a few whole numbers"
     if not candidates and not required:
         return None
-    inner = usable if len(usable) <= 100 else []
+    inner = usable if len(usable) <= _MOST_EXAMINED else []
     rest = [at for at in (*codes, *edges, *inner) if _holds_classes(cells, at)]
     names = [table.names[at] for at in dict.fromkeys([*candidates, *rest])][:_MOST_CANDIDATES]
     doubt = f"It could be {listed(names)}." if names else "No column looks like classes."
+    if one_hot:
+        doubt += (
+            f" If {listed([table.names[at] for at in one_hot])} together are the label, "
+            "save them as one column."
+        )
+    elif len(keys) == 1:
+        doubt = "It has a single column, so check the separator (--separator)."
     raise LabelQuestion(
         f"Which column of {table.name} is the label? {doubt} Give its name or number (--label), or 'none'.",
         names,
+    )
+
+
+def one_hot_run(cells: Cells, at: int) -> list[int]:
+    """Three or more neighbouring columns, this one among them, of which each row has a 1 in exactly one."""
+    columns = cells.table.columns
+
+    def bits(other: int) -> np.ndarray | None:
+        if not 0 <= other < len(columns) or not cells.is_numeric(other):
+            return None
+        column = columns[other]
+        if not all(
+            part.cast(pl.Float64, strict=False).is_in([0.0, 1.0]).all() for part in (column[:50], column)
+        ):
+            return None
+        return column.cast(pl.Float64, strict=False).to_numpy() == 1
+
+    taken, run = bits(at), [at]
+    if taken is None:
+        return []
+    for step in (-1, 1):
+        other = at + step
+        while (ones := bits(other)) is not None and ones.any() and not (ones & taken).any():
+            taken |= ones
+            run.append(other)
+            other += step
+    return sorted(run) if len(run) > 2 and taken.all() else []
+
+
+def _has_rival(cells: Cells, at: int, usable: list[int], keys: Sequence[str]) -> bool:
+    """Text in mid-table is as likely a feature, if some other column holds 0 and 1 or the like."""
+    inside = at in usable[1:-1] or keys[at] in vocabulary.TRAIT
+    return (
+        inside
+        and len(usable) <= _MOST_EXAMINED
+        and any(_holds_codes(cells, other) and not same_classes(cells, at, other) for other in usable)
     )
 
 

@@ -167,21 +167,24 @@ def _names_columns(name: str, row: Row, below: list[Row], numeric: tuple[int, ..
         return True
     if any(plain(row[column]) in vocabulary.ANY_ROLE for column in words):
         return True
+    fractions = any(
+        "." in cell or "," in cell for other in below for cell in other[:_EDGE] if is_number(cell)
+    )
+    counted_from_0 = list(map(str, range(len(row) - 1)))
+    if fractions and len(row) > 3 and row in (["0", *counted_from_0], [*counted_from_0, "0"]):
+        return True  # two data frames side by side
     # Numbers can be names too: 0, 1, 2 from a data frame, or years, or wavelengths.
     if not _is_ramp(row) or 4 * sum(_is_ramp(other) for other in below[:20]) > min(len(below), 20):
         return False
     odd_word = any(column in numeric or 2 * len(seen[column]) <= len(below) for column in words)
     counting = _is_ramp(row, 1) and next(filter(is_number, row)) in ("0", "1")
-    fractions = any(
-        "." in cell or "," in cell for other in below for cell in other[:_EDGE] if is_number(cell)
-    )
     if len(numeric) >= 8 or (counting and (odd_word or fractions)):
         return True
     if not odd_word and not counting:
         return False
     raise Question(
         f"The first row of {name} ({', '.join(row[:6])}) could be column names or values. "
-        "Say whether it is a header (--header yes or no).",
+        "Say whether it is a header, yes or no (--header).",
         "header",
         ("yes", "no"),
     )

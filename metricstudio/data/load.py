@@ -16,6 +16,7 @@ from metricstudio.data.dataset import UNLABELLED, Column, Dataset, Part, Skipped
 from metricstudio.data.folder import Steps, describe_folder, is_image, keep_readable, list_files
 from metricstudio.data.formats import read_table
 from metricstudio.data.matching import Template, read_like
+from metricstudio.data.numerals import is_number
 from metricstudio.data.options import NONE, SHARED_ROLES, ImportOptions, Role
 from metricstudio.data.pair_lists import attach_pairs
 from metricstudio.data.questions import Question
@@ -167,6 +168,12 @@ def _append_test(train: Dataset, test: Dataset) -> Dataset:
     if train.classes and (test.labels == UNLABELLED).all():
         raise InputError(f"{test.name} has no labels ({train.label_name}), so nothing can be tested on it.")
     labels = align(Coded(test.labels, test.classes), train.classes)
+    numbered = [set(map(is_number, half.classes)) for half in (train, test)]
+    if numbered in ([{True}, {False}], [{False}, {True}]):
+        raise InputError(
+            f"{test.name} has labels such as {test.classes[0]!r}, but {train.name} has {train.classes[0]!r}. "
+            "Use names in both, or numbers in both."
+        )
     notes = [
         *train.notes,
         *(f"{test.name}: {note}" for note in (*test.notes, *labels.notes) if note not in train.notes),

@@ -9,17 +9,21 @@ import numpy as np
 from metricstudio.core.errors import InputError
 from metricstudio.data import vocabulary
 from metricstudio.data.cells import Cells
-from metricstudio.data.folder import image_base
+from metricstudio.data.folder import find_images
 from metricstudio.data.images import SUFFIXES
-from metricstudio.data.label_guess import guess_label, same_classes
+from metricstudio.data.label_guess import guess_label, one_hot_run, same_classes
+from metricstudio.data.leaks import COPY, LEAST_COUNTED_ROWS, ONE_HOT
 from metricstudio.data.options import NONE, SHARED_ROLES, ImportOptions, Role
 from metricstudio.data.questions import LabelQuestion
-from metricstudio.data.table import find_name, listed, plain
+from metricstudio.data.spelling import as_text
+from metricstudio.data.table import Table, find_name, listed, plain
 
 _IMAGE_NAME = rf"(?i)(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))})\s*$"
-_DATE = r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](?:\d\d?|\p{L}{3})[-/.]\d{2,4}|\d\d?:\d\d)(?:\b|T)"
+_DATE = (
+    r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](?:\d\d?|\p{L}{3})[-/.]\d{2,4}|\d\d?:\d\d"
+    r"|(?:\p{L}{3,9}\.? \d\d?,|\d\d?\.? \p{L}{3,9}\.?) \d{4})(?:\b|T)"
+)
 _LEAST_GROUPS = 5
-_LEAST_COUNTED_ROWS = 8  # fewer consecutive numbers may be chance
 _EMBEDDING_WIDTH = 8  # beside this many features, a file name only says which image they describe
 
 _PHRASES = {
@@ -100,8 +104,13 @@ def assign_roles(
             roles.question = question
     elif table.label is not None and table.label not in roles.assigned and not table.named:
         roles.guess(table.label, Role.IGNORE, "it holds the file's own labels")
+    if (label_at := roles.column(Role.LABEL)) is not None:
+        for at in set(one_hot_run(cells, label_at)) - roles.assigned.keys():
+            roles.guess(at, Role.IGNORE, ONE_HOT)
+    if 0 not in roles.assigned and _has_blank_corner(table) and cells.is_whole(0):
+        roles.guess(0, Role.IGNORE, "it has no name, like the index of a data frame")
     for at in free():
-        telling = keys[at] in vocabulary.ANY_ROLE or vocabulary.ID_ENDING.search(table.names[at])
+        telling = keys[at] in vocabulary.ANY_ROLE or vocabulary.ID_NAME.search(table.names[at])
         if telling and (found := _role_by_name(cells, at, keys[at], roles.column(Role.LABEL))):
             offer(at, *found)
     for at in cells.texts:
@@ -118,6 +127,10 @@ def assign_roles(
     for at in free():
         if table.columns[at].null_count() == len(table):
             roles.guess(at, Role.IGNORE, "there are no values")
+    if Role.IMAGE in open_roles and not roles.features(len(keys)) and roles.column(Role.IMAGE) is None:
+        id_at = roles.column(Role.ID)
+        if id_at is not None and find_images(table.path, list(as_text(table.columns[id_at][:100]))):
+            roles.guess(id_at, Role.IMAGE, "it holds their names")
     if roles.column(Role.IMAGE) is not None:
         for at in roles.features(len(keys)):
             roles.guess(at, Role.IGNORE, "the features come from the images")
@@ -139,6 +152,10 @@ def _given_roles(cells: Cells, options: ImportOptions, roles: Roles) -> set[Role
     return {role for role in Role if not getattr(options, role)}
 
 
+def _has_blank_corner(table: Table) -> bool:
+    return table.named and table.names[0] == "column 1" and table.names[1:2] != ["column 2"]
+
+
 def _role_by_content(cells: Cells, at: int) -> tuple[Role, str] | None:
     table = cells.table
     head = table.columns[at].drop_nulls().head(100)
@@ -146,7 +163,7 @@ def _role_by_content(cells: Cells, at: int) -> tuple[Role, str] | None:
         return None
     if head.str.contains(_IMAGE_NAME).sum() >= 0.9 * len(head):
         if len(table.names) <= 3 or (
-            len(table.names) <= _EMBEDDING_WIDTH + 1 and image_base(table.path, list(head))
+            len(table.names) <= _EMBEDDING_WIDTH + 1 and find_images(table.path, list(head))
         ):
             return Role.IMAGE, "it holds their paths"
         return Role.ID, "it holds file names"
@@ -168,11 +185,12 @@ def _why_id(cells: Cells, at: int, key: str) -> str | None:
         return None
     if (
         key in vocabulary.ID
-        or vocabulary.ID_ENDING.search(table.names[at])
+        or vocabulary.ID_NAME.search(table.names[at])
         or (table.named and key in ("column1", ""))
+        or (table.names[at] == "X" and not {"y", "Y"} & set(table.names))  # R's name for a saved index
     ):
         return "its name and values are those of ids"
-    if profile.numeric and profile.distinct == len(table) >= _LEAST_COUNTED_ROWS:
+    if profile.numeric and profile.distinct == len(table) >= LEAST_COUNTED_ROWS:
         rising = (np.diff(cells.numbers(at)[0].to_numpy().astype(np.float64)) > 0).all()
         if profile.high - profile.low < len(table) * (2 if rising else 1):
             return "it numbers the rows"
@@ -184,7 +202,9 @@ def _role_by_name(cells: Cells, at: int, key: str, label: int | None) -> tuple[R
         return None
     profile = cells.profile(at)
     if label is not None and profile.distinct > 1 and same_classes(cells, at, label):
-        return Role.IGNORE, "it is a copy of the label"
+        return Role.IGNORE, COPY
+    if key in vocabulary.PREDICTION and label is not None:
+        return Role.IGNORE, "it seems to be a prediction of the label"
     if key in vocabulary.DATE:
         return Role.IGNORE, "dates and times are not features"
     if key in vocabulary.CAMERA:
@@ -195,29 +215,6 @@ def _role_by_name(cells: Cells, at: int, key: str, label: int | None) -> tuple[R
         return Role.IGNORE, "it seems to describe a split, but does not say train and test"
     if key in vocabulary.GROUP and _LEAST_GROUPS <= profile.distinct < profile.known:
         return Role.GROUP, "because of its name"
-    if key in ("id", "index", "unnamed0") or vocabulary.ID_ENDING.search(cells.table.names[at]):
+    if key in ("id", "index") or vocabulary.ID_NAME.search(cells.table.names[at]):
         return Role.ID if profile.distinct == len(cells.table) else Role.IGNORE, "its name is that of an id"
     return None
-
-
-def suspect_columns(values: np.ndarray, labels: np.ndarray) -> dict[int, str]:
-    """Features that give the answer away: row numbers anywhere in the table, and copies of the label."""
-    count, width = values.shape
-    found = {}
-    if count >= _LEAST_COUNTED_ROWS:
-        for at in np.flatnonzero((values[1] == values[0] + 1) & (values[-1] == values[0] + (count - 1))):
-            if (values[1:, at] == values[:-1, at] + 1).all():
-                found[int(at)] = "it numbers the rows"
-    rows = np.flatnonzero(labels >= 0) if labels.min() < 0 else np.arange(count)
-    probes = rows[np.linspace(0, len(rows) - 1, min(len(rows), 48)).astype(int)]
-    example = np.zeros(labels.max() + 2, dtype=np.int64)  # a row of each class
-    example[labels] = np.arange(count)
-    classes = len(example) - 1
-    # With few rows to a class, some column of a wide table follows the label by chance.
-    if classes > 1 and len(rows) - classes >= 10 + np.log2(width):
-        follows = (values[probes] == values[example[labels[probes]]]).all(axis=0)
-        for at in np.flatnonzero(follows & (values[example[0]] != values[example[1]])):
-            of_class = values[example[:-1], at]
-            if len(np.unique(of_class)) == classes and (values[rows, at] == of_class[labels[rows]]).all():
-                found[int(at)] = "it is a copy of the label"
-    return found

@@ -11,12 +11,13 @@ from metricstudio.core.parallel import map_blocks
 from metricstudio.data import vocabulary
 from metricstudio.data.cells import Cells
 from metricstudio.data.dataset import UNLABELLED, Column, Dataset, Part, Skipped
-from metricstudio.data.folder import image_base, keep_readable
+from metricstudio.data.folder import find_images, keep_readable
+from metricstudio.data.leaks import find_leaks
 from metricstudio.data.limits import check_count
 from metricstudio.data.numerals import MISSING_NAMES
 from metricstudio.data.options import ImportOptions, Role
 from metricstudio.data.questions import BadRows
-from metricstudio.data.roles import Roles, suspect_columns
+from metricstudio.data.roles import Roles
 from metricstudio.data.spelling import Coded, align, as_text, name_number
 from metricstudio.data.table import Table, called, counted, frame_of, listed, plain
 
@@ -65,7 +66,7 @@ def build_dataset(
             f"The label {odd[0]} is a class. If it means 'unknown', list it as a missing value (--missing)."
         )
     if values is not None and like is None and not table.image_shape:
-        suspects = suspect_columns(values, labels.codes)
+        suspects = find_leaks(values, columns, labels, "" if label is None else table.names[label])
         suspects = {
             at: why
             for at, why in suspects.items()
@@ -272,19 +273,14 @@ def _parts(cells: Cells, at: int | None, notes: list[str]) -> np.ndarray | None:
 
 
 def _with_images(dataset: Dataset, table: Table, at: int) -> Dataset:
-    names = (
-        as_text(table.columns[at])
-        .fill_null("")
-        .str.strip_chars()
-        .str.replace_all("\\", "/", literal=True)
-        .to_list()
-    )
-    base = image_base(table.path, names)
-    if base is None:
+    text = as_text(table.columns[at]).fill_null("").str.strip_chars()
+    names = text.str.replace_all("\\", "/", literal=True).to_list()
+    paths = find_images(table.path, names)
+    if not paths:
         raise InputError(
             f"The images in column {table.names[at]} of {table.name}, such as {names[0]}, are not in "
             f"{table.path.parent} or its subfolders. If they are only names, make the column the id (--id)."
         )
     ids = np.array(names) if dataset.ids is None else dataset.ids
     with progress.part(0, 1, f"Checking the images of {table.name}"):
-        return keep_readable(replace(dataset, images=tuple(base / name for name in names), ids=ids), names)
+        return keep_readable(replace(dataset, images=paths, ids=ids), names)

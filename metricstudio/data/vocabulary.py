@@ -17,7 +17,8 @@ LABEL = _words("label class target classlabel", _ENDINGS) | _words(
 )
 LIKELY_LABEL = _words(
     "species category cultivar variety type kind digit letter character diagnosis outcome quality activity "
-    "genre identity breed result response survived",
+    "genre identity breed result response survived kategorie sorte diagnose catégorie espèce variété "
+    "étiquette categoría especie etiqueta",
     _ENDINGS,
 )
 GROUP = _words("group subject patient person speaker participant writer user session track", _ENDINGS) | {
@@ -30,9 +31,18 @@ ID = _words(
     "samplename samplecodenumber file filename serial record instance obs indexlevel0"
 )
 DATE = _words("date datetime timestamp")
-ANY_ROLE = DATE | LABEL | LIKELY_LABEL | GROUP | CAMERA | SPLIT | ID
+PREDICTION = _words("pred predicted prediction", (*_ENDINGS, "label", "class")) | {"ypred", "yhat"}
+TRAIT = _words("sex gender")  # mostly a feature, although it looks like classes
+TOTAL = _words(
+    "total totals grandtotal sum mean average avg summe gesamt mittelwert durchschnitt somme moyenne totale promedio"
+)
+STATISTIC = _words("median sd std stdev stddev min max")  # also names, unless they stand under a total
+ANY_ROLE = DATE | PREDICTION | LABEL | LIKELY_LABEL | GROUP | CAMERA | SPLIT | ID
 
-ID_ENDING = re.compile(r"(?:[\W_][iI][dD]|[a-z]I[dD])$")
+# A name that ends in "id", or one that pandas or R gives to an index that was saved and read again.
+ID_NAME = re.compile(
+    r"(?:[\W_][iI][dD]|[a-z]I[dD]|^Unnamed: 0(?:\.\d+)*|^level_0|^\.\.\.1|^__index_level_\d__)$"
+)
 
 VALIDATION = -1
 _PARTS = {

@@ -192,3 +192,16 @@ def test_lfw(real_data):
     for name, count in (("pairsDevTrain.txt", 2200), ("pairsDevTest.txt", 1000)):
         pairs = attach_pairs(dataset, real_data / "lfw" / name, ImportOptions()).pairs
         assert (len(pairs.rows), pairs.similar.sum(), pairs.folds) == (count, count // 2, None)
+
+
+@pytest.mark.parametrize("suffix", ["", ".png"])
+def test_a_table_finds_its_images_among_folders_with_the_same_names(suffix, tmp_path, write):
+    for folder in ("test", "train"):
+        (tmp_path / folder).mkdir()
+        for number in range(4):
+            Image.new("L", (4, 4)).save(tmp_path / folder / f"{number}.png")
+    path = write(["id,label", *(f"{number}{suffix},{'ab'[number % 2]}" for number in range(4))], "labels.csv")
+    assert load_dataset(path).images == tuple(tmp_path / f"train/{number}.png" for number in range(4))
+    (tmp_path / "train").rename(tmp_path / "other")
+    with pytest.raises(InputError, match="other and test"):
+        load_dataset(path)

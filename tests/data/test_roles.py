@@ -38,6 +38,15 @@ def labelled(labels):
         ("seen", lambda row: f"2024-01-{row % 9 + 10}", 1),
         ("blank", lambda row: "", 1),
         ("fold", lambda row: row % 5, 1),
+        ("seen", lambda row: f"{row % 9 + 1} March 2024", 1),
+        ("", lambda row: row % 50, 0),
+        ("Unnamed: 0.1", lambda row: 3 * ORDER[row], 1),
+        ("X", lambda row: 3 * ORDER[row], 0),
+        ("code", lambda row: row // 50 if row % 7 else "", 2),
+        ("is_setosa", lambda row: row < 50, 2),
+        ("species_group", lambda row: "uv"[row < 100], 2),
+        ("bed", lambda row: f"b{row // 25}", 2),
+        ("y_pred", lambda row: row // 52, 2),
     ],
 )
 def test_what_is_no_feature_is_left_out_and_reported(name, cell, at, write, iris_lines, iris):
@@ -84,6 +93,7 @@ def test_a_toss_up_is_asked_about(write, iris_lines):
         (["cat"] * 20 + ["Cat"] + ["dog"] * 20, {"cat": 21, "dog": 20}),
         (["A"] * 20 + ["a"] * 12, {"A": 20, "a": 12}),
         (["A"] * 20 + ["a"] * 12 + ["B"] * 20 + ["b"] * 2, {"A": 20, "a": 12, "B": 20, "b": 2}),
+        (["1.0", "nan", "2.0"], {"1": 1, "2": 1}),
         (["1", "1.0", "2.0"], {"1": 2, "2": 1}),
         (["1.1", "1.10", "2.0"], {"1.1": 1, "1.10": 1, "2.0": 1}),
         (["caf\u00e9", "cafe\u0301", "tea"], {"caf\u00e9": 2, "tea": 1}),
@@ -182,3 +192,38 @@ def test_new_data_may_lack_the_named_label(write, iris, iris_lines):
     lines = [line.rpartition(",")[0] + (",north" if row else ",type") for row, line in enumerate(iris_lines)]
     assert load_dataset(write(lines), "species", like=iris.columns).label_name is None
     assert load_dataset(write(iris_lines[1:3]), "species", like=iris.columns).classes == ("setosa",)
+
+
+def one_hot(lines, classes):
+    for code in classes:
+        lines = with_column(lines, f"t{code}", lambda row, code=code: int(row // 50 == code), 99)
+    return lines
+
+
+@pytest.mark.parametrize("classes", [(0, 1, 2), (1, 2)])
+def test_one_hot_copies_of_the_label_are_left_out(classes, write, iris_lines, assert_iris):
+    path = write(one_hot(iris_lines, classes))
+    assert_iris(load_dataset(path, "species"))
+    assert len(load_dataset(path, "species", feature="t1").columns) == 5
+
+
+def test_a_trait_of_one_class_is_a_feature(write, iris_lines):
+    assert len(load_dataset(write(one_hot(iris_lines, [0])), "species").columns) == 5
+
+
+def test_one_of_several_one_hot_columns_is_not_taken_for_the_label(write, iris_lines, iris):
+    path = write(one_hot([line.rpartition(",")[0] for line in iris_lines], range(3)))
+    with pytest.raises(LabelQuestion, match="t0, t1 and t2 together"):
+        load_dataset(path)
+    assert load_dataset(path, "t1").columns == iris.columns
+
+
+def test_text_beside_a_column_of_flags_is_a_toss_up(write):
+    lines = ["age,sick,site,mass", *(f"{row}.5,{row % 2},{'NS'[row % 3 > 0]},{row}.25" for row in range(40))]
+    with pytest.raises(LabelQuestion, match="site and sick"):
+        load_dataset(write(lines))
+
+
+def test_test_labels_in_another_coding_are_refused(write):
+    with pytest.raises(InputError, match="names in both"):
+        load_dataset(write(labelled("xyxy")), test=write(labelled("0101"), "test.csv"))

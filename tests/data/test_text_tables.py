@@ -28,6 +28,22 @@ RESAVED = {
     "units": lambda lines: [lines[0], *(line.replace(",", " cm,") for line in lines[1:])],
     "footnote": lambda lines: [*lines, "Source: Fisher,,,,"],
     "total": lambda lines: [*lines, "Total,1,2,3,"],
+    "total named at the end": lambda lines: [*lines, "1,2,3,4,Summe", "1,2,3,4,SD"],
+    "total without a name": lambda lines: [*lines, "876.5,458.6,563.7,179.9,"],
+    "short footnotes": lambda lines: [*lines, "", "Source: Fisher 1936", "(150 rows)"],
+    "two frames' numbers": lambda lines: ["0,1,2,3,0", *lines[1:]],
+    "rare units": lambda lines: [lines[0], *(line.replace(",", " km/l,", 1) for line in lines[1:])],
+    "uneven tabs": lambda lines: [
+        line.replace(",", "\t\t", row % 50 == 9).replace(",", "\t") for row, line in enumerate(lines)
+    ],
+    "list": lambda lines: [
+        "vector,species",
+        *('"[{}]",{}'.format(*line.rsplit(",", 1)) for line in lines[1:]),
+    ],
+    "printed array": lambda lines: [
+        "vector,species",
+        *("[{} {}  {} {} ],{}".format(*line.split(",")) for line in lines[1:]),
+    ],
 }
 
 
@@ -121,8 +137,7 @@ def test_declared_missing_values(write):
 
 def test_other_encodings_by_option(write):
     path = write("x,label\n1.5,кот\n2.5,собака\n".encode("cp1251"))
-    with pytest.raises(InputError, match="give its encoding"):
-        load_dataset(path)
+    assert "give the encoding" in load_dataset(path).notes[0]
     assert load_dataset(path, encoding="cp1251").classes == ("кот", "собака")
     with pytest.raises(InputError, match="utf-8"):
         load_dataset(path, encoding="utf-8")
@@ -193,3 +208,25 @@ def test_a_row_of_units_is_no_sample(units, write, iris_lines, assert_iris):
 def test_a_stray_word_does_not_become_the_header(write):
     with pytest.raises(BadRows, match="row 2,"):
         load_dataset(write(["size,sort", "oops,a", "1.5,a", "2.5,b", "3.5,b", "4.5,a"]))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_aligned_columns_are_not_read_row_by_row(end, write, iris_lines, assert_iris, monkeypatch):
+    monkeypatch.setattr(delimited, "_SPACED_PIECE", 100)
+    monkeypatch.delattr(delimited, "_read_by_row")
+    lines = ["".join(f"{cell:>14}\t" for cell in line.split(",")) for line in iris_lines]
+    assert_iris(load_dataset(write(end.join(lines))))
+
+
+def test_a_last_row_that_only_resembles_a_footer_stays(write):
+    lines = ["name,a,b,label", *(f"n{row},{row}.5,1,{row % 2}" for row in range(9))]
+    assert len(load_dataset(write([*lines, "Max,2.5,3,1"]))) == 10
+    with pytest.raises(BadRows, match="row 11,"):
+        load_dataset(write([*lines, "n9 2.5 3 1"]))
+
+
+@pytest.mark.parametrize(("odd", "cause"), [("[1 2]", "length 2"), ("[1 2 ...]", "'...'")])
+def test_a_faulty_list_is_refused_with_its_row(odd, cause, write):
+    lines = ["label,vector", *(f"{'ab'[row % 2]},[{row}.5 2 3]" for row in range(9)), f"a,{odd}"]
+    with pytest.raises(InputError, match=f"row 11.*{cause}"):
+        load_dataset(write(lines))
