@@ -38,7 +38,7 @@ sys.exit(launch(SAMPLES["ionosphere"].path))
 def test_the_window_shows_before_the_heavy_imports_and_closes_cleanly_while_training():
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
     command = [sys.executable, "-u", "-c", _CLOSE_WHILE_TRAINING]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=180, env=environment)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
     assert (done.returncode, done.stdout.strip()) == (0, "heavy: []")
     assert "Traceback" not in done.stderr
 

@@ -9,9 +9,11 @@ from PySide6.QtGui import QColor, QImage, QPainter, QTextDocument
 from PySide6.QtSvg import QSvgGenerator, QSvgRenderer
 
 from metricstudio.core.trace import Candidate, LossPoint, Spectrum
+from metricstudio.data.dataset import Dataset
 from metricstudio.experiment.result import Confusion, Run
 from metricstudio.experiment.spec import DEFAULT_METHODS
 from metricstudio.gui import theme
+from metricstudio.gui.gallery.pictures import Pictures
 from metricstudio.gui.plots.confusion import ConfusionPlot
 from metricstudio.gui.plots.panel import Axis, Key
 
@@ -233,3 +235,17 @@ def test_ticks_are_round_and_inside_the_axis():
         (0, "100%"),
     ]
     assert Axis(whole=True).ticks(*Axis(whole=True).span([np.ones(3)]), 8) == [(1, "1")]
+
+
+def test_rows_of_pixels_are_shown_as_pictures_and_other_square_tables_are_not():
+    from sklearn.datasets import load_digits
+
+    def shape(values):
+        return Pictures(Dataset("table", np.zeros(len(values), np.int32), ("a",), values=values)).shape
+
+    noise = np.random.default_rng(0).random((200, 64))
+    assert [shape(values) for values in (load_digits().data, noise, noise.cumsum(axis=1))] == [
+        (8, 8),
+        None,
+        None,
+    ]

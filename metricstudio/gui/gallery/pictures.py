@@ -1,5 +1,6 @@
 """What a row of the data set looks like: a thumbnail, its own pixels, or a profile of its features."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
@@ -55,7 +56,7 @@ class Pictures:
 
     @property
     def are_images(self) -> bool:
-        return self.dataset.images is not None or self.dataset.image_shape is not None
+        return self.dataset.images is not None or self.shape is not None
 
     def fetch(self, rows: Iterable[int]) -> None:
         """Get these rows' thumbnails ready, in place of any that were asked for before."""
@@ -87,10 +88,10 @@ class Pictures:
         dataset = self.dataset
         if dataset.images is not None:
             image = self.thumbnails.get(row)
-        elif dataset.image_shape is not None and dataset.values is not None:
+        elif self.shape is not None and dataset.values is not None:
             low, high = np.min(self._range[0]), np.max(self._range[1])
             levels = np.nan_to_num((dataset.values[row] - low) / (high - low or 1)).clip(0, 1)
-            image = _as_image(255 * levels.reshape(dataset.image_shape))
+            image = _as_image(255 * levels.reshape(self.shape))
         else:
             self._paint_profile(painter, box, row, theme, colour, beside)
             return
@@ -109,12 +110,28 @@ class Pictures:
             painter.drawImage(fitted, image)
 
     @cached_property
-    def _range(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each feature's least and greatest value among evenly spaced rows."""
+    def _sample(self) -> np.ndarray:
+        """Evenly spaced rows."""
         values = self.dataset.values
         assert values is not None
-        sample = values[:: max(1, len(values) // max(50, _SCALE_VALUES // values.shape[1]))]
-        return np.nan_to_num(np.fmin.reduce(sample)), np.nan_to_num(np.fmax.reduce(sample))
+        return values[:: max(1, len(values) // max(50, _SCALE_VALUES // values.shape[1]))]
+
+    @cached_property
+    def _range(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.nan_to_num(np.fmin.reduce(self._sample)), np.nan_to_num(np.fmax.reduce(self._sample))
+
+    @cached_property
+    def shape(self) -> tuple[int, ...] | None:
+        """The shape of the picture that a table row holds, if it holds one."""
+        if self.dataset.image_shape is not None or self.dataset.values is None:
+            return self.dataset.image_shape
+        side = math.isqrt(self._sample.shape[1])
+        if side < 8 or side**2 != self._sample.shape[1]:
+            return None
+        # Pixels a whole line apart are neighbours, and differ less than those half a line apart.
+        levels = np.nan_to_num(self._sample)
+        below, aside = (np.abs(levels[:, lag:] - levels[:, :-lag]).mean() for lag in (side, side // 2))
+        return (side, side) if below < 0.7 * aside else None
 
     def profile(self, row: int) -> np.ndarray:
         """Each feature's place in its range, from 0 to 1. Of many features, the means of neighbouring ones."""
