@@ -108,6 +108,8 @@ class KISSME(MetricLearner):
 
     _plain: ClassVar = {"blend": 1.0, "n_components": ALL}
     _tuning_order: ClassVar = (
+        # Where the leading components are all nuisance, the score is flat around the first guess.
+        *({"n_components": 128}, {"n_components": 384}),
         *("pairs", "scaling", "kernel_width", "blend", "n_components", "shrinkage", "normalise"),
         *("neighbours", "pairs", "blend", "shrinkage", "n_components", "rounds"),
     )

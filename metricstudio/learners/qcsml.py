@@ -170,8 +170,9 @@ class QCSML(IterativeLearner):
     _plain: ClassVar = {"steps": 0, "init": "identity", "lift": 20.0, "n_components": ALL}
     _tuning_order: ClassVar = (
         {"pairs": "random", "init": "pca", "lift": 3.0},
-        {"pairs": "random", "init": "pca", "lift": "none"},
+        {"pairs": "random", "init": "pca", "lift": "none", "scaling": "none"},  # the paper's
         {"pairs": "neighbours", "init": "identity", "lift": 1.0},
+        {"pairs": "neighbours", "init": "identity", "lift": "none", "scaling": "none"},
         *("scaling", "kernel_width", "pairs", "init", "lift", "learning_rate", "weight_decay"),
         *("n_components", "neighbours", "steps", "rounds"),
     )
