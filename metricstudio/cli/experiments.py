@@ -184,7 +184,7 @@ def _replay(
         except InputError as error:
             raise InputError(f"{error} Use --data to say where the project's data is.") from error
     stored = project.result
-    outputs.check(stored.dataset.source)
+    outputs.check(stored.dataset.source, path)
     methods = tuple(dict.fromkeys([*stored.experiment.methods, *(run.method for run in stored.runs), *added]))
     kept = tuple(run for run in stored.runs if added or run.method.transformer is not None)
     with outputs.keeping_finished_runs():

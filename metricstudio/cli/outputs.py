@@ -27,11 +27,16 @@ class Outputs:
     as_json: bool = False
     swept: bool = False
 
-    def check(self, source: Source | None) -> None:
+    def check(self, source: Source | None, project: Path | None = None) -> None:
         if self.table and self.table.suffix.lower() not in (".csv", ".md", ".tex"):
             raise InputError("--table takes a name that ends in .csv, .md or .tex.")
-        for path in (self.save, self.report, self.table):
-            check_output(path, *((source.path, source.test, source.pairs) if source else ()))
+        inputs = (source.path, source.test, source.pairs) if source else ()
+        check_output(self.save, *inputs)
+        for path in (self.report, self.table):
+            check_output(path, project, *inputs)
+        named = [path.resolve() for path in (self.save, self.report, self.table) if path]
+        if len(set(named)) < len(named):
+            raise InputError("--save, --report and --table each need a file of their own.")
 
     @property
     def _unfinished(self) -> Path | None:
@@ -43,7 +48,11 @@ class Outputs:
         from metricstudio.experiment.result import Result
         from metricstudio.storage.project import save_project
 
+        so_far: list[Result] = []
+
         def keep(event: object) -> None:
+            if isinstance(event, Result):
+                so_far[:] = [event]
             if (
                 self._unfinished
                 and isinstance(event, Result)
@@ -55,20 +64,32 @@ class Outputs:
                 ):  # the last save reports trouble
                     save_project(event, self._unfinished)
 
-        with printing.progress_line(), progress.intercepted(keep):
-            yield
+        try:
+            with printing.progress_line(), progress.intercepted(keep):
+                yield
+        except KeyboardInterrupt:
+            if so_far and not self.as_json:
+                printing.print_result(so_far[0], self.every_figure)
+            if so_far and self._unfinished:
+                print(f"Stopped. The finished runs are in {self._unfinished}.", file=sys.stderr)
+            raise
 
     def deliver(self, project: "Project") -> None:
-        """Print first, so that a file that cannot be written does not cost the figures."""
-        from metricstudio.experiment.export import result_as_dict
-        from metricstudio.experiment.figures import FIGURES
-        from metricstudio.experiment.sweep import speed_remark, winner_remark
-        from metricstudio.experiment.tables import table_text
-        from metricstudio.storage.project import record_of, save_project
-
+        """A closed pipe does not cost the files, nor an unwritable file the printed figures."""
         result = project.result
         if result.runs and all(run.failure for run in result.runs):
             raise InputError(f"{result.runs[0].method.title} failed. {result.runs[0].failure}")
+        try:
+            self._print(project)
+        finally:
+            self._write(project)
+
+    def _print(self, project: "Project") -> None:
+        from metricstudio.experiment.export import result_as_dict
+        from metricstudio.experiment.sweep import speed_remark, winner_remark
+        from metricstudio.storage.project import record_of
+
+        result = project.result
         remarks = (
             list(filter(None, [winner_remark(result.runs), speed_remark(result.runs)])) if self.swept else []
         )
@@ -79,6 +100,13 @@ class Outputs:
         else:
             printing.print_result(result, self.every_figure, remarks)
         sys.stdout.flush()
+
+    def _write(self, project: "Project") -> None:
+        from metricstudio.experiment.figures import FIGURES
+        from metricstudio.experiment.tables import table_text
+        from metricstudio.storage.project import save_project
+
+        result = project.result
         if self.save and self._unfinished:
             save_project(project, self.save)
             self._unfinished.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from metricstudio.core.errors import InputError
 from metricstudio.data.dataset import UNLABELLED, Column, Dataset
+from metricstudio.data.options import split_list
 
 
 def new_rows(
@@ -23,7 +24,7 @@ def new_rows(
     if isinstance(data, Dataset):
         return _realigned(data, columns)
     named = _by_name(data, columns)
-    values = _values(named, columns)
+    values = _values(named, columns, options.get("missing"))
     cells = named[label_name] if label_name in named else [None] * len(values)
     classes: dict[str, int] = {}
     labels = [
@@ -63,10 +64,10 @@ def _realigned(dataset: Dataset, columns: tuple[Column, ...]) -> Dataset:
 
 
 def _by_name(data: Any, columns: tuple[Column, ...]) -> Mapping[Any, Any]:
-    if isinstance(data, Mapping):  # one row, or whole columns
-        return {name: np.atleast_1d(cells) for name, cells in data.items()}
     if hasattr(data, "columns"):  # a pandas or polars frame
         return {str(name): np.asarray(data[name]) for name in data.columns}
+    if hasattr(data, "keys"):  # one row, such as a pandas Series, or whole columns
+        return {str(name): np.atleast_1d(cells) for name, cells in data.items()}
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         return {
             name: [row.get(name) for row in data]
@@ -79,25 +80,29 @@ def _by_name(data: Any, columns: tuple[Column, ...]) -> Mapping[Any, Any]:
     return dict(zip((column.name for column in columns), array.T, strict=True))
 
 
-def _values(named: Mapping[Any, Any], columns: tuple[Column, ...]) -> np.ndarray:
+def _values(named: Mapping[Any, Any], columns: tuple[Column, ...], missing: str | None = None) -> np.ndarray:
     if absent := [column.name for column in columns if column.name not in named]:
         more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
         raise InputError(f"The new data lacks the column {absent[0]!r}{more}.")
     lengths = {len(named[column.name]) for column in columns}
     if len(lengths) > 1 or 0 in lengths:
         raise InputError("The new data needs at least one row, and as many values in every column.")
-    return np.column_stack([_column(named[column.name], column) for column in columns])
+    gaps = {_key(word) for word in split_list(missing)}
+    return np.column_stack([_column(named[column.name], column, gaps) for column in columns])
 
 
-def _column(cells: Any, column: Column) -> np.ndarray:
+def _column(cells: Any, column: Column, gaps: set[object]) -> np.ndarray:
     """An unseen category becomes a missing value, which sets no indicator."""
+    if (
+        gaps
+        or column.categories is not None
+        or not (isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf")
+    ):
+        cells = [np.nan if _is_gap(cell) or _key(cell) in gaps else cell for cell in cells]
     if column.categories is not None:
-        codes = {name: code for code, name in enumerate(column.categories)}
-        return np.array(
-            [np.nan if _is_gap(cell) else codes.get(_text(cell), np.nan) for cell in cells], float
-        )
-    if not (isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf"):
-        cells = [np.nan if _is_gap(cell) else cell for cell in cells]
+        exact = {name: code for code, name in enumerate(column.categories)}
+        loose = {_key(name): code for name, code in exact.items()}
+        return np.array([exact.get(_text(cell), loose.get(_key(cell), np.nan)) for cell in cells], float)
     try:
         numbers = np.asarray(cells, float)
     except (TypeError, ValueError) as error:
@@ -107,6 +112,14 @@ def _column(cells: Any, column: Column) -> np.ndarray:
             f"The column {column.name!r} has an infinite value in row {np.isinf(numbers).argmax() + 1}."
         )
     return numbers
+
+
+def _key(cell: object) -> object:
+    """What survives a data frame's reading of a cell: `01` becomes 1, and `TRUE` becomes True."""
+    try:
+        return float(str(cell))
+    except ValueError:
+        return str(cell).strip().casefold()
 
 
 def _is_gap(cell: object) -> bool:

@@ -26,7 +26,7 @@ class ClassSplitter:
 
     labels: np.ndarray
     duplicates: np.ndarray  # equal rows share a number
-    units: np.ndarray  # so do rows that are equal or in one group
+    units: np.ndarray  # the groups if there are any, else the same as `duplicates`
     cameras: np.ndarray | None
     distractors: np.ndarray  # rows that join every gallery of new classes, and match nothing
     new_classes: bool
@@ -72,15 +72,18 @@ class ClassSplitter:
             raise InputError(
                 "A test set of new classes holds only one class. Use fewer folds or more classes."
             )
-        return Split(train, queries, gallery, pairs)
+        return Split(
+            train, queries, gallery, pairs, units=(self.labels if self.new_classes else self.units)[queries]
+        )
 
     def with_validation(self, split: Split) -> Split:
         """Divide the training rows in the same way, if they are enough."""
         inner = replace(self, distractors=self.distractors[:0])
         rows = split.train
         if len(rows) > _VALIDATION_ROWS:
-            whole_classes = self.new_classes and len(np.unique(self.labels[rows])) > 100
             labels = self.labels[rows]
+            # A few rows from each of very many classes would hold no similar pairs.
+            whole_classes = len(np.unique(labels)) > (100 if self.new_classes else _VALIDATION_ROWS // 10)
             rows = rows[draw(labels, _VALIDATION_ROWS, self.rng, labels if whole_classes else None)]
         for splitter, count in ((inner, 5), (inner, 2), (replace(inner, new_classes=False), 2)):
             try:
@@ -98,6 +101,7 @@ class ClassSplitter:
             strata, units, dealt = np.bincount(labels)[labels] > 1, labels, np.ones(len(rows), bool)
         else:
             strata, units, dealt = labels, self.units[rows], self._spans_several(rows, self.units)
+            dealt = np.isin(units, units[dealt])
         if (available := len(np.unique(units[dealt]))) < count:
             what = "classes" if self.new_classes else "distinct rows or groups in classes that have several"
             raise InputError(f"{count} folds need at least {count} {what}; the data has {available}.")
@@ -105,9 +109,12 @@ class ClassSplitter:
         return fold
 
     def _generated(self, train: np.ndarray, test: np.ndarray) -> Split:
-        if self.new_classes:  # one item filed under two classes
-            train = train[~np.isin(self.duplicates[train], self.duplicates[test])]
-        return self.given(train, test)
+        train = train[
+            ~np.isin(self.duplicates[train], self.duplicates[test])
+        ]  # copies in another class or group
+        return self.given(
+            train, test if self.new_classes else test[np.isin(self.labels[test], self.labels[train])]
+        )
 
     def _spans_several(self, rows: np.ndarray, units: np.ndarray) -> np.ndarray:
         """Whether each row's class has more than one unit among `rows`."""

@@ -37,11 +37,18 @@ class PairSplitter:
 
     def folds(self, pairs: Pairs, count: int) -> list[Split]:
         everything = np.arange(len(self.labels))
-        held = [self.hold_out(everything, pairs, test) for test in self._deal(pairs, count)]
+        held = [
+            self.hold_out(everything, pairs, test, pairs.similar.mean()) for test in self._deal(pairs, count)
+        ]
         return [self.with_validation(split, pairs.select(rest)) for split, rest in held]
 
-    def hold_out(self, rows: np.ndarray, pairs: Pairs, test: np.ndarray) -> tuple[Split, np.ndarray]:
-        """The split that tests the masked pairs, and the mask of the pairs that have nothing in common with them."""
+    def hold_out(
+        self, rows: np.ndarray, pairs: Pairs, test: np.ndarray, share: float | None = None
+    ) -> tuple[Split, np.ndarray]:
+        """The split that tests the masked pairs, and the mask of the pairs that have nothing in common with them.
+
+        Dealing items into folds loses more dissimilar pairs than similar ones; `share` restores the list's proportion.
+        """
         tested = np.unique(pairs.rows[test])
         free = np.zeros(len(self.labels), bool)
         free[rows] = True
@@ -59,14 +66,20 @@ class PairSplitter:
         else:
             train, train_pairs = np.unique(pairs.rows[rest]), pairs.select(rest)
             _require_both_kinds(train_pairs, "training")
-        return Split(train, _NO_ROWS, _NO_ROWS, pairs.select(test), train_pairs), rest
+        held = pairs.select(test)
+        first = held.rows[:, 0]
+        units = self.labels[first] if self.new_classes and (self.labels[first] >= 0).all() else first
+        share = float(held.similar.mean() if share is None else share)
+        return Split(train, _NO_ROWS, _NO_ROWS, held, train_pairs, units=units, similar_share=share), rest
 
     def with_validation(self, split: Split, pairs: Pairs) -> Split:
         """Hold some of the training `pairs` out in turn."""
         for count in (5, 3, 2):
             for test in self._deal(pairs, count):
                 try:
-                    return replace(split, validation=self.hold_out(split.train, pairs, test)[0])
+                    return replace(
+                        split, validation=self.hold_out(split.train, pairs, test, split.similar_share)[0]
+                    )
                 except InputError:
                     continue
         raise InputError("The pair list is too short to train, set a threshold and test on separate items.")
@@ -94,5 +107,5 @@ def _require_both_kinds(pairs: Pairs, role: str) -> None:
         missing = "different" if pairs.similar.any() else "same"
         raise InputError(
             f"A fold has no '{missing}' pair among its {role} pairs once training and test items are kept apart. "
-            "Use fewer folds or a longer pair list."
+            "If the list's own folds share items, give a number of folds to deal it again (--folds); else use fewer."
         )

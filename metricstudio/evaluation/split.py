@@ -1,6 +1,6 @@
 """One division of the rows into what is learned from and what is judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,3 +27,7 @@ class Split:
     pairs: Pairs  # the test pairs behind the ROC curve
     train_pairs: Pairs | None = None  # if given, learners see these and no labels
     validation: "Split | None" = None  # a like division of the training rows, for setting the threshold
+    # For each query, or each pair of a list: the class, group or set of copies that was held out with it.
+    # Items of one unit succeed or fail together, so intervals count units.
+    units: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    similar_share: float = 0.5  # the weight of the similar pairs in an accuracy

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-JACKKNIFE_GROUPS = 20
+_JACKKNIFE_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -36,24 +36,36 @@ def over_splits(values: Sequence[float], test_to_train: float) -> Spread:
     return Spread(float(np.mean(values)), float(np.sqrt(variance)), len(values) - 1)
 
 
-def paired_change(changes: Sequence[np.ndarray], items: int, test_to_train: float) -> Spread:
-    """The mean of each split's per-item changes in error (-1, 0 or 1), over `items` distinct test items.
+def paired_change(
+    changes: Sequence[np.ndarray], units: Sequence[np.ndarray], items: int, test_to_train: float
+) -> Spread:
+    """The mean of each split's per-item changes in error, over `items` distinct test items.
 
-    The standard error is never below McNemar's, which is all there is for one split; a few splits can agree by luck.
+    The standard error is the largest of three: McNemar's, one that treats each unit as a single observation, and
+    that between the splits. Each alone can be small by luck.
     """
     means = [float(change.mean()) for change in changes]
-    floor = float(np.sqrt(np.mean([np.abs(change).mean() for change in changes]) / items))
-    if len(changes) == 1:
-        return Spread(means[0], floor, max(1, items - 1))
-    spread = over_splits(means, test_to_train)
-    return Spread(spread.mean, max(spread.error, floor), spread.freedom)
+    mean, pooled = float(np.mean(means)), np.concatenate(changes)
+    totals = np.bincount(np.unique(np.concatenate(units), return_inverse=True)[1], pooled - pooled.mean())
+    freedom = max(1, len(totals) - 1)
+    by_item = Spread(mean, float(np.sqrt(np.mean(pooled**2) / items)), max(1, items - 1))
+    by_unit = Spread(mean, float(np.sqrt(totals @ totals * len(totals) / freedom) / len(pooled)), freedom)
+    by_split = [over_splits(means, test_to_train)] if len(changes) > 1 else []
+    return max([by_item, by_unit, *by_split], key=lambda spread: spread.interval[1])
 
 
-def jackknife_errors(figures: Callable[[int], dict[str, float]]) -> dict[str, float]:
-    """Standard errors from `figures(g)`, which leaves out the g-th of JACKKNIFE_GROUPS groups of test items."""
-    replicates = [figures(group) for group in range(JACKKNIFE_GROUPS)]
+def jackknife_groups(units: np.ndarray) -> np.ndarray:
+    """Each test item's group, from 0. A unit stays whole."""
+    return np.unique(units, return_inverse=True)[1] % _JACKKNIFE_GROUPS
+
+
+def jackknife_errors(
+    figures: Callable[[np.ndarray], dict[str, float]], groups: np.ndarray
+) -> dict[str, float]:
+    """Standard errors from `figures(kept)`, with each group of test items left out in turn."""
+    replicates = [figures(groups != group) for group in range(groups.max() + 1)]
     return {
-        name: float(np.sqrt((JACKKNIFE_GROUPS - 1) * np.var([replicate[name] for replicate in replicates])))
+        name: float(np.sqrt((len(replicates) - 1) * np.var([replicate[name] for replicate in replicates])))
         for name in replicates[0]
         if all(name in replicate for replicate in replicates)
     }

@@ -16,7 +16,6 @@ class Roc:
     distances: np.ndarray
     false_accepts: np.ndarray
     true_accepts: np.ndarray
-    similar_count: int
     dissimilar_count: int
 
     @classmethod
@@ -26,7 +25,7 @@ class Roc:
         ends = np.flatnonzero(np.append(np.diff(ordered) > 0, True))
         true = np.append(0, np.cumsum(similar[order])[ends])
         false = np.append(0, ends + 1) - true
-        return cls(ordered[ends], false / max(1, false[-1]), true / max(1, true[-1]), true[-1], false[-1])
+        return cls(ordered[ends], false / max(1, false[-1]), true / max(1, true[-1]), false[-1])
 
     @property
     def auc(self) -> float:
@@ -54,18 +53,19 @@ def auc(distances: np.ndarray, similar: np.ndarray) -> float:
     return Roc.of(distances, similar).auc
 
 
-def best_threshold(distances: np.ndarray, similar: np.ndarray, *, balanced: bool = True) -> float:
-    """The most accurate threshold, midway between two distances. `balanced` weighs both kinds of pair alike."""
+def best_threshold(distances: np.ndarray, similar: np.ndarray, share: float = 0.5) -> float:
+    """The most accurate threshold, midway between two distances, if `share` of all pairs are similar."""
     roc = Roc.of(distances, similar)
-    weights = (1, 1) if balanced else (roc.similar_count, roc.dissimilar_count)
-    gain = (weights[0] * roc.true_accepts - weights[1] * roc.false_accepts)[1:]
+    gain = (share * roc.true_accepts - (1 - share) * roc.false_accepts)[1:]
     ties = np.flatnonzero(gain >= gain.max() - 1e-12)
     best = ties[len(ties) // 2]
     return float(roc.distances[best : best + 2].mean())
 
 
-def pair_accuracy(
-    distances: np.ndarray, similar: np.ndarray, threshold: float, *, balanced: bool = True
-) -> float:
-    right = (distances <= threshold) == similar
-    return float((right[similar].mean() + right[~similar].mean()) / 2 if balanced else right.mean())
+def pair_weights(similar: np.ndarray, share: float) -> np.ndarray:
+    """Weights with a mean of 1, under which the similar pairs make up `share`."""
+    return np.where(similar, share / similar.mean(), (1 - share) / (1 - similar.mean()))
+
+
+def pair_accuracy(distances: np.ndarray, similar: np.ndarray, threshold: float, share: float = 0.5) -> float:
+    return float(np.average((distances <= threshold) == similar, weights=pair_weights(similar, share)))

@@ -76,4 +76,8 @@ def as_spec(method: Any) -> MethodSpec:
             # A goal or seed that the caller set is kept; otherwise the experiment supplies its own.
             plain = kind(**options).get_params() == method.get_params()
             return spec if plain else MethodSpec(name, spec.options, transformer=method)
-    return MethodSpec(kind.__name__, transformer=method)
+    text = " ".join(repr(method).split())
+    return MethodSpec(
+        text.removesuffix("()") if len(text) <= 40 and " at 0x" not in text else kind.__name__,
+        transformer=method,
+    )

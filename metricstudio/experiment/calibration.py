@@ -28,9 +28,16 @@ class Rehearsal:
         if split is None:
             return None
         understudy = clone(learner).set_params(**getattr(learner, "chosen_", {}))
-        with progress.intercepted(None):
-            fit_learner(understudy, features.of(split.train), dataset, split)
-        rows = np.union1d(split.train, split.pairs.rows)
+        try:
+            with progress.intercepted(None):
+                fit_learner(understudy, features.of(split.train), dataset, split)
+        except ValueError:  # a setting that needs all the training rows
+            if len(split.queries):
+                return None
+            raise  # a pair list's error cannot do without the threshold
+        rows = np.unique(
+            np.concatenate([split.train, split.queries, split.gallery, split.pairs.rows.ravel()])
+        )
         return cls(split, Vectors(rows, embed(understudy, features.of(rows))))
 
     def threshold(self, index: Any, training: Vectors) -> float:
@@ -38,10 +45,27 @@ class Rehearsal:
         split, vectors = self.split, self.vectors
         stand_in = clone(index).fit(vectors.of(split.train))
         distances = pair_distances(stand_in, vectors, vectors, split.pairs)
-        threshold = best_threshold(distances, split.pairs.similar, balanced=len(split.queries) > 0)
+        threshold = best_threshold(distances, split.pairs.similar, split.similar_share)
+        return threshold * self._scale(stand_in, index, training)
+
+    def reach(self, index: Any, training: Vectors) -> float | None:
+        """How far the nearest neighbour is, at most, for all but about 1% of unseen items of a known class."""
+        split, vectors = self.split, self.vectors
+        if not len(split.queries):
+            return None
+        stand_in = clone(index).fit(vectors.of(split.gallery), training=vectors.of(split.train))
+        nearest = stand_in.kneighbors(vectors.of(split.queries), 1)[0]
+        margin = 1 + 3 / len(nearest)  # a short sample says little of its tail
+        return (
+            float(np.quantile(nearest, 0.99, method="higher"))
+            * margin
+            * self._scale(stand_in, index, training)
+        )
+
+    def _scale(self, stand_in: Any, index: Any, training: Vectors) -> float:
         # Both models were fitted on these rows, so neither is flattered more than the other.
-        rows = np.random.default_rng(0).choice(split.train, (_SCALE_PAIRS, 2))
+        rows = np.random.default_rng(0).choice(self.split.train, (_SCALE_PAIRS, 2))
         common = Pairs(rows, np.zeros(len(rows), bool))
-        before = pair_distances(stand_in, vectors, vectors, common).mean()
+        before = pair_distances(stand_in, self.vectors, self.vectors, common).mean()
         after = pair_distances(index, training, training, common).mean()
-        return float(threshold * after / before) if before > 0 else threshold
+        return float(after / before) if before > 0 else 1.0

@@ -11,7 +11,7 @@ from metricstudio.data.dataset import Dataset
 from metricstudio.evaluation.split import Split
 from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.registry import METHODS
-from metricstudio.experiment.spec import MethodSpec, Protocol, index_options
+from metricstudio.experiment.spec import UNTRAINED, MethodSpec, Protocol, index_options
 from metricstudio.learners.baselines import Euclidean
 from metricstudio.search.exact import ExactIndex
 from metricstudio.search.hashed import HashIndex
@@ -42,6 +42,15 @@ def make_learner(method: MethodSpec, protocol: Protocol, goal: str) -> Any:
                 "A project keeps this method's figures and vectors, not its code. Rerun it from Python."
             )
         return Euclidean(scaling="none")
+    if goal == UNTRAINED:
+        if method.name not in ("euclidean", "cosine") or dict(method.unhashed.options) not in (
+            {},
+            {"scaling": "none"},
+        ):
+            raise InputError(
+                "The data has no training rows, so only plain Euclidean and cosine distance can be tested."
+            )
+        return METHODS[method.name].load()(scaling="none")
     if method.transformer is not None:
         return clone(method.transformer)
     options = dict(method.unhashed.options)

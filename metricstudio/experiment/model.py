@@ -70,7 +70,7 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Answer:
-    """`label` is the neighbours' vote, or "unknown" if no neighbour of that class is within the threshold."""
+    """`label` is the neighbours' vote, or "unknown" if no neighbour of that class is within the model's reach."""
 
     id: str
     label: str
@@ -92,6 +92,7 @@ class Model:
     threshold: (
         float | None
     )  # pairs at most this far apart are the same, in the unit of the neighbours' distances
+    reach: float | None = None  # an item with no neighbour of the voted class this near is "unknown"
     coder: Any = None  # the hash functions
     k: int = 1
     seed: int = 0
@@ -146,9 +147,7 @@ class Model:
         votes = gallery.labels[rows]
         predicted = vote(votes)
         nearest = distances[np.arange(len(rows)), (votes == predicted[:, None]).argmax(axis=1)]
-        known = (predicted != UNLABELLED) & (
-            nearest <= (np.inf if self.threshold is None else self.threshold)
-        )
+        known = (predicted != UNLABELLED) & (nearest <= (np.inf if self.reach is None else self.reach))
         names, ids = [*gallery.classes, None], gallery.ids[rows].tolist()
         return [
             Answer(
@@ -220,6 +219,8 @@ def train_model(
     with progress.monitored(monitor):
         with progress.part(0, 0.2, "Preparing features"):
             plan, split = final_split(dataset, settings)
+            if (k := method.k or settings.k) > len(split.gallery):
+                raise InputError(f"k is {k}, but there are only {len(split.gallery):,} rows to search.")
             encoder = make_encoder(dataset, features, settings.seed).fit(dataset, split.train)
             inputs = Vectors(split.train, encoder.transform(dataset, split.train))
         with progress.part(0.2, 0.85, f"Training {method.unhashed.title}"):
@@ -229,7 +230,9 @@ def train_model(
             rows = split.gallery if gallery else split.gallery[:0]
             model = _assemble(method, FittedMetric(encoder, learner), dataset, settings, training, rows)
             if rehearsal := Rehearsal.of(learner, inputs, dataset, split.validation):
-                model.threshold = rehearsal.threshold(model._ruler(training.values), training)
+                ruler = model._ruler(training.values)
+                model.threshold = rehearsal.threshold(ruler, training)
+                model.reach = rehearsal.reach(ruler, training) or model.threshold
     return model
 
 

@@ -1,5 +1,6 @@
 """From a data set and the user's answers to the splits that every method shares."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,16 +11,16 @@ from metricstudio.core.options import AUTO
 from metricstudio.data.dataset import UNLABELLED, Dataset, Part
 from metricstudio.data.duplicates import find_duplicates
 from metricstudio.evaluation.class_splits import ClassSplitter, query_cap
-from metricstudio.evaluation.folding import merge_units
 from metricstudio.evaluation.pair_splits import PairSplitter
 from metricstudio.evaluation.split import Pairs, Split
-from metricstudio.experiment.spec import Protocol
+from metricstudio.experiment.spec import UNTRAINED, Protocol
 
 CROSS_VALIDATE_UP_TO = 5_000
 _FOLDS = 5
+_HOLD_OUT_UNITS = 100  # with fewer groups or new classes, one fifth of them says too little
 _TRAINING_SHARE = 0.8
 # In data with cameras, these class names mark crops that show nobody, and people who are not searched for.
-_JUNK, _DISTRACTOR = "-1", "0000"
+_JUNK, _DISTRACTOR = "-0*1", "0+"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Plan:
     """A protocol with nothing left open. With neither `folds` nor `train_size`, the data's own split is used."""
 
     description: str
-    goal: str  # what the learners tune for: "classify", "retrieve" or "verify"
+    goal: str  # what the learners tune for: "classify", "retrieve" or "verify"; or UNTRAINED
     new_classes: bool
     folds: int | None = None
     train_size: int | None = None
@@ -60,8 +61,9 @@ def make_plan(dataset: Dataset, protocol: Protocol) -> Plan:
             raise InputError(
                 f"Testing on new classes needs at least 4 classes; {dataset.name} has {len(sizes)}."
             )
-        if len(usable) <= CROSS_VALIDATE_UP_TO or (new and len(sizes) < 10 * _FOLDS):
-            folds = max(2, min(_FOLDS, int(np.sum(sizes > 1)) // 2 if new else int(sizes.max())))
+        groups = len(usable) if dataset.groups is None else len(np.unique(dataset.groups[usable]))
+        if len(usable) <= CROSS_VALIDATE_UP_TO or (len(sizes) if new else groups) < _HOLD_OUT_UNITS:
+            folds = max(2, min(_FOLDS, int(np.sum(sizes > 1)) // 2 if new else min(int(sizes.max()), groups)))
         else:
             train_size = round(_TRAINING_SHARE * len(usable))
     if train_size and train_size >= len(usable):
@@ -87,6 +89,8 @@ def _plan_given(dataset: Dataset, protocol: Protocol, usable: np.ndarray) -> Pla
     assert dataset.parts is not None
     labels, parts = dataset.labels[usable], dataset.parts[usable]
     train = parts == Part.TRAIN
+    if not train.any() and Part.GALLERY in parts:
+        return Plan("Given queries and gallery, with no rows to train on", UNTRAINED, True)
     if train.all() or not train.any():
         missing = "test" if train.any() else "training"
         raise InputError(
@@ -133,10 +137,15 @@ def _plan_pairs(dataset: Dataset, protocol: Protocol) -> Plan:
     return Plan(f"{len(dataset.pairs.similar):,} pairs in {text}, {setting}", "verify", new, folds)
 
 
-def _rows_named(dataset: Dataset, name: str) -> np.ndarray:
-    if dataset.cameras is None or name not in dataset.classes:
+def _rows_named(dataset: Dataset, pattern: str) -> np.ndarray:
+    if dataset.cameras is None:
         return np.zeros(len(dataset), bool)
-    return dataset.labels == dataset.classes.index(name)
+    labels = [label for label, name in enumerate(dataset.classes) if re.fullmatch(pattern, name)]
+    rows = np.isin(dataset.labels, labels)
+    if pattern == _DISTRACTOR and not _rows_named(dataset, _JUNK).any():
+        # Where people are simply numbered from 0, the first is no larger a class than the others.
+        return rows & (rows.sum() > 3 * len(dataset) / len(dataset.classes))
+    return rows
 
 
 def _usable_rows(dataset: Dataset) -> np.ndarray:
@@ -186,7 +195,8 @@ def final_split(dataset: Dataset, protocol: Protocol) -> tuple[Plan, Split]:
 def _class_splitter(
     dataset: Dataset, plan: Plan, duplicates: np.ndarray, rng: np.random.Generator
 ) -> ClassSplitter:
-    units = duplicates if dataset.groups is None else merge_units(duplicates, dataset.groups)
+    groups = dataset.groups
+    units = duplicates if groups is None else np.where(groups >= 0, groups, groups.max() + 1 + duplicates)
     distractors = np.flatnonzero(_rows_named(dataset, _DISTRACTOR))
     return ClassSplitter(
         dataset.labels, duplicates, units, dataset.cameras, distractors, plan.new_classes, rng
@@ -207,9 +217,16 @@ def _split_classes(
                 if plan.folds
                 else [splitter.hold_out(rows, plan.train_size or 0)]
             )
-        if not plan.new_classes and (single := int(np.sum(np.bincount(labels[rows]) == 1))):
+        if plan.folds and not plan.new_classes:
+            confined = np.setdiff1d(labels[rows], np.concatenate([labels[split.queries] for split in splits]))
+            if len(confined):
+                what = _count(len(confined), "class is", "classes are")
+                notes.append(
+                    f"{what} never tested: held out, a single row or group would have nothing to find."
+                )
+        if (copies := len(rows) - len(np.unique(duplicates[rows]))) > len(rows) / 10:
             notes.append(
-                f"{_count(single, 'class has', 'classes have')} a single row, which is never a query."
+                f"{copies:,} rows repeat another. Copies are held out together, so all tests are on unseen rows."
             )
     else:
         assert dataset.parts is not None
@@ -218,7 +235,7 @@ def _split_classes(
         if Part.GALLERY in parts:
             gallery = np.flatnonzero((dataset.parts == Part.GALLERY) & ~_rows_named(dataset, _JUNK))
             asked = np.setdiff1d(test, gallery)
-            splits = [splitter.assemble(train, asked, gallery)]
+            splits = [splitter.assemble(train if len(train) else gallery, asked, gallery)]
             if len(splits[0].queries) < min(len(asked), query_cap(len(gallery))):
                 notes.append(
                     f"{len(asked) - len(splits[0].queries):,} of the queries have no match and are left out."
@@ -242,6 +259,8 @@ def _split_classes(
         notes.append(
             f"{_count(unlabelled, 'unlabelled row is', 'unlabelled rows are')} not learned from or tested."
         )
+    if plan.goal == UNTRAINED:
+        return splits, notes
     return [splitter.with_validation(split) for split in splits], notes
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from metricstudio.evaluation.retrieval import Retrieval, cmc_curve
 from metricstudio.evaluation.split import Split
-from metricstudio.evaluation.statistics import JACKKNIFE_GROUPS, jackknife_errors
+from metricstudio.evaluation.statistics import jackknife_errors, jackknife_groups
 from metricstudio.evaluation.verification import Roc, pair_accuracy
 from metricstudio.evaluation.voting import macro_f1, refusal_curve
 from metricstudio.experiment.result import Curve
@@ -49,14 +49,15 @@ class Outcome:
     pair_distances: np.ndarray
     threshold: float | None
 
-    def figures(self, left_out: int = -1) -> dict[str, float]:
-        """`left_out` names a jackknife group: some of the queries, with their pairs."""
+    def figures(self, kept: np.ndarray | None = None) -> dict[str, float]:
+        """`kept` masks some of the queries, with their pairs; under a pair list, some of the pairs."""
         pairs, queries = self.split.pairs, self.split.queries
-        owner = np.searchsorted(queries, pairs.rows[:, 0]) if self.answers else np.arange(len(pairs))
-        kept = owner % JACKKNIFE_GROUPS != left_out
-        figures = self._pair_figures(self.pair_distances[kept], pairs.similar[kept])
+        if kept is None:
+            kept = np.ones(len(queries) or len(pairs), bool)
+        paired = kept[np.searchsorted(queries, pairs.rows[:, 0])] if self.answers else kept
+        figures = self._pair_figures(self.pair_distances[paired], pairs.similar[paired])
         if self.answers:
-            return self.answers.figures(np.arange(len(queries)) % JACKKNIFE_GROUPS != left_out) | figures
+            return self.answers.figures(kept) | figures
         return ({"error": 1 - figures["pair_accuracy"]} if "pair_accuracy" in figures else {}) | figures
 
     def _pair_figures(self, distances: np.ndarray, similar: np.ndarray) -> dict[str, float]:
@@ -70,14 +71,13 @@ class Outcome:
             "tar_at_01": roc.true_accepts_at(0.001),
         }
         if self.threshold is not None:
-            # Sampled pairs come in no natural proportion; a user's own list is scored as it stands.
             figures["pair_accuracy"] = pair_accuracy(
-                distances, similar, self.threshold, balanced=bool(self.answers)
+                distances, similar, self.threshold, self.split.similar_share
             )
         return {name: value for name, value in figures.items() if value is not None}
 
     def standard_errors(self) -> dict[str, float]:
-        return jackknife_errors(self.figures)
+        return jackknife_errors(self.figures, jackknife_groups(self.split.units))
 
     def curves(self) -> dict[str, Curve]:
         curves = {"roc": Curve(*Roc.of(self.pair_distances, self.split.pairs.similar).curve())}

@@ -19,6 +19,7 @@ from metricstudio.experiment.registry import METHODS
 from metricstudio.features.settings import FeatureSettings
 
 EXACT = "none"
+UNTRAINED = "untrained"  # in place of a goal, where the data has queries and a gallery but no training rows
 DEFAULT_BITS = 64  # HashIndex's, which titles need before numba is imported
 
 

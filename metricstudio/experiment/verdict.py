@@ -10,6 +10,7 @@ import numpy as np
 from metricstudio.data.dataset import Dataset
 from metricstudio.evaluation import statistics
 from metricstudio.evaluation.split import Split
+from metricstudio.evaluation.verification import pair_weights
 from metricstudio.evaluation.voting import confusion_cells
 from metricstudio.experiment.figures import FIGURES
 from metricstudio.experiment.registry import BASELINES, METHODS
@@ -56,23 +57,19 @@ class Jury:
         )
 
     def with_verdicts(self, runs: Sequence[Run]) -> tuple[Run, ...]:
-        baseline = baseline_of(runs)
-        return tuple(
-            replace(
-                run,
-                verdict=self.compare(run, baseline)
-                if baseline and run.folds and run is not baseline
-                else None,
-            )
-            for run in runs
-        )
+        def verdict(run: Run) -> Verdict | None:
+            baseline = baseline_of([other for other in runs if other.method.k == run.method.k])
+            return self.compare(run, baseline) if baseline and run.folds and run is not baseline else None
+
+        return tuple(replace(run, verdict=verdict(run)) for run in runs)
 
     def compare(self, run: Run, baseline: Run) -> Verdict:
         changes = [
-            self._mistakes(split, ours).astype(int) - self._mistakes(split, theirs)
+            self._mistakes(split, ours) - self._mistakes(split, theirs)
             for split, ours, theirs in zip(self.splits, run.folds, baseline.folds, strict=True)
         ]
-        spread = statistics.paired_change(changes, self._tested, self._test_to_train)
+        units = [split.units for split in self.splits]
+        spread = statistics.paired_change(changes, units, self._tested, self._test_to_train)
         low, high = spread.interval
         name, other = run.method.title, baseline.method.title
         if high < 0:
@@ -96,9 +93,10 @@ class Jury:
 
     def _mistakes(self, split: Split, fold: Fold) -> np.ndarray:
         if len(split.queries):
-            return fold.predicted != self.dataset.labels[split.queries]
+            return (fold.predicted != self.dataset.labels[split.queries]).astype(float)
         assert fold.threshold is not None
-        return (fold.pair_distances <= fold.threshold) != split.pairs.similar
+        wrong = (fold.pair_distances <= fold.threshold) != split.pairs.similar
+        return wrong * pair_weights(split.pairs.similar, split.similar_share)
 
     def _estimate(self, name: str, folds: Sequence[Fold]) -> Estimate:
         values = [fold.metrics[name] for fold in folds]
@@ -108,12 +106,11 @@ class Jury:
         if len(folds) > 1:
             low, high = statistics.over_splits(values, self._test_to_train).interval
         else:
-            low, high = statistics.Spread(
-                mean, folds[0].errors[name], statistics.JACKKNIFE_GROUPS - 1
-            ).interval
+            freedom = max(1, int(statistics.jackknife_groups(self.splits[0].units).max()))
+            low, high = statistics.Spread(mean, folds[0].errors[name], freedom).interval
         if name in _PROPORTIONS:  # splits that agree by luck do not make a small test set certain
             least, most = statistics.wilson_interval(mean, self._tested)
-            low, high = (least, most) if len(folds) == 1 else (min(low, least), max(high, most))
+            low, high = min(low, least), max(high, most)
         return Estimate(mean, min(mean, max(0.0, low)), max(mean, min(1.0, high)))
 
     @cached_property
@@ -143,5 +140,5 @@ def _mean_curve(curves: Sequence[Curve]) -> Curve:
 
 def _points(mean: float, low: float, high: float, sign: str = "") -> str:
     digits = 1 if min(abs(low), abs(high)) >= 0.001 else 2
-    mean_text, low_text, high_text = (f"{100 * value:{sign}.{digits}f}" for value in (mean, low, high))
+    mean_text, low_text, high_text = (f"{100 * value:{sign}z.{digits}f}" for value in (mean, low, high))
     return f"{mean_text} points ({low_text} to {high_text})"

@@ -58,6 +58,7 @@ def check_result(result: Result) -> None:
     require(result.splits, "it has no splits")
     for split in result.splits:
         _check_split(split, len(result.dataset))
+        check_array(split.units, (len(split.queries) or len(split.pairs),), "iu", "splits")
     for method in result.experiment.methods:
         check_method(method)
     for run in result.runs:

@@ -13,6 +13,8 @@ from metricstudio.storage import checks
 from metricstudio.storage.archive import MODEL, reading, require, write_archive
 from metricstudio.storage.codec import Packer, Unpacker
 
+_EXPORTED = ("embedding.npy", "codes.npy", "linear_map.npy", "offset.npy", "gallery.csv", "columns.csv")
+
 
 def save_model(model: Model, path: str | Path) -> None:
     """The previous file survives any failure."""
@@ -65,4 +67,7 @@ def export_arrays(model: Model, folder: str | Path) -> list[Path]:
     for name, rows in tables.items():
         written.append(folder / f"{name}.csv")
         write_text(written[-1], as_csv(rows))
+    for name in _EXPORTED:  # another model's would pass for this one's
+        if folder / name not in written:
+            (folder / name).unlink(missing_ok=True)
     return written

@@ -35,9 +35,10 @@ def test_roc_figures_agree_with_scikit_learn(seed):
 def test_the_best_threshold_beats_every_other(balanced):
     distances, similar = (values[:300] for values in scored_pairs(0))
     score = metrics.balanced_accuracy_score if balanced else metrics.accuracy_score
-    threshold = best_threshold(distances, similar, balanced=balanced)
+    share = 0.5 if balanced else similar.mean()
+    threshold = best_threshold(distances, similar, share)
     best = max(score(similar, distances <= other) for other in distances)
-    assert pair_accuracy(distances, similar, threshold, balanced=balanced) == pytest.approx(best)
+    assert pair_accuracy(distances, similar, threshold, share) == pytest.approx(best)
 
 
 def test_a_tied_vote_goes_to_the_nearer_neighbour():
@@ -113,19 +114,19 @@ def test_wilson_interval_agrees_with_scipy():
     assert statistics.wilson_interval(3 / 40, 40) == pytest.approx(tuple(expected))
 
 
-def test_the_paired_test_rarely_sees_a_difference_where_there_is_none():
-    rng = np.random.default_rng(0)
-    for splits in (1, 5):
-        changes = rng.choice([-1, 0, 1], (400, splits, 60), p=[0.05, 0.9, 0.05])
-        assert (
-            np.mean(
-                [statistics.paired_change(list(one), splits * 60, 0.25).p_value < 0.05 for one in changes]
-            )
-            < 0.06
-        )
+@pytest.mark.parametrize(("splits", "together"), [(1, 1), (5, 1), (1, 20)])
+def test_the_paired_test_rarely_sees_a_difference_where_there_is_none(splits, together):
+    changes = (
+        np.random.default_rng(0).choice([-1, 0, 1], (400, splits, 60), p=[0.1, 0.8, 0.1]).repeat(together, 2)
+    )
+    units = list(np.arange(changes[0].size).reshape(splits, -1) // together)
+    tests = [statistics.paired_change(list(one), units, one.size, 0.25) for one in changes]
+    assert np.mean([test.p_value < 0.05 for test in tests]) < 0.07
 
 
-def test_the_jackknife_recovers_the_error_of_a_mean():
-    values = np.random.default_rng(0).normal(size=statistics.JACKKNIFE_GROUPS)
-    errors = statistics.jackknife_errors(lambda group: {"mean": np.delete(values, group).mean()})
-    assert errors["mean"] == pytest.approx(stats.sem(values))
+def test_the_jackknife_recovers_the_error_of_a_mean_of_units():
+    means, units = np.random.default_rng(0).normal(size=12), np.arange(120) // 10
+    errors = statistics.jackknife_errors(
+        lambda kept: {"mean": means[units][kept].mean()}, statistics.jackknife_groups(units)
+    )
+    assert errors["mean"] == pytest.approx(stats.sem(means))

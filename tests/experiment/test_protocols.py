@@ -160,3 +160,29 @@ def test_the_protocol_is_described_in_words(blobs):
         describe_protocol(blobs(), Protocol(repeats=2))
         == "5-fold cross-validation, stratified, repeated 2 times"
     )
+
+
+def test_a_group_with_a_class_of_its_own_is_held_out_whole(blobs):
+    groups = np.append(np.arange(90) % 4, [0] * 30)
+    made = make_splits(blobs(groups=groups), Protocol())
+    assert len(made.splits) == 4
+    assert not any(shared(groups, split.train, split.queries) for split in made.splits)
+    assert made.notes[0].startswith("1 class is never tested")
+
+
+def test_dealing_a_pair_list_does_not_make_noise_look_good(blobs):
+    dataset = with_pairs(blobs(classes=150, each=6))
+    dataset.values[:] = np.random.default_rng(1).normal(size=dataset.values.shape)
+    assert compare(dataset, RAW).runs[0].metrics["error"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_queries_and_a_gallery_alone_test_plain_distances(blobs):
+    dataset = blobs(parts=np.where(np.arange(120) % 3, Part.GALLERY, Part.QUERY))
+    plain, learned = compare(dataset, ["cosine", "kissme"]).runs
+    assert len(plain.folds[0].predicted) == 40
+    assert "no training rows" in learned.failure
+
+
+def test_thousands_of_small_classes_still_give_a_threshold(blobs):
+    (split,) = splits_of(blobs(classes=11_000, each=3))
+    assert split.validation.pairs.similar.sum() > 1000

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
 
 from metricstudio import InputError, export_arrays, load_dataset, load_model, save_model, train_model
 from metricstudio.cli.main import run
@@ -141,3 +142,25 @@ def test_exported_arrays_give_the_same_vectors_and_distances(table, tmp_path, me
     np.testing.assert_array_equal(
         np.sort(cdist(bits, bits, "cityblock"))[:, :5], model.kneighbors(dataset, 5)[0]
     )
+
+
+def test_most_digits_of_unseen_classes_are_unknown_and_few_others(tmp_path):
+    X, y = load_digits(return_X_y=True)
+    trained = (y < 7) & (np.arange(len(y)) % 2 == 0)
+    np.savez(tmp_path / "digits.npz", X=X[trained], y=y[trained])
+    unknown = (
+        np.array(train_model(load_dataset(tmp_path / "digits.npz"), "euclidean").classify(X)) == "unknown"
+    )
+    assert unknown[y >= 7].mean() > 0.5
+    assert unknown[(y < 7) & ~trained].mean() < 0.03
+
+
+def test_rows_in_memory_are_read_as_the_file_was(table):
+    table.write_text(table.read_text().replace("red", "01").replace("green", "TRUE"))
+    model = train_model(load_dataset(table, missing="-999"))
+    for given, meant in [
+        ({"width": -999}, {"width": None}),
+        ({"colour": 1}, {"colour": "01"}),
+        ({"colour": True}, {"colour": "TRUE"}),
+    ]:
+        np.testing.assert_array_equal(model.embed(ROW | given), model.embed(ROW | meant))
