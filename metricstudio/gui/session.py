@@ -16,6 +16,7 @@ from metricstudio.evaluation.split import Split
 from metricstudio.experiment.result import Result, Run, Training
 from metricstudio.experiment.spec import DEFAULT_METHODS, Experiment, MethodSpec, Protocol
 from metricstudio.features.settings import FeatureSettings
+from metricstudio.gui.selection import Selection
 
 
 class Topic(Flag):
@@ -29,15 +30,6 @@ class Topic(Flag):
     ACTIVITY = auto()
     NOTICE = auto()
     THEME = auto()
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What all the views point at."""
-
-    split: int = 0
-    row: int | None = None  # a row of the data set
-    method: MethodSpec | None = None
 
 
 @dataclass(frozen=True)
