@@ -38,7 +38,10 @@ def peer_encoder(descriptor: FisherVectors):
         values.astype(np.float32) for values in (mixture.weights_, mixture.means_, mixture.variances_)
     )
     gmm.precisions_cholesky_ = gmm.covariances_**-0.5
-    grids = {}
+    turned = (
+        np.arange(sift.LENGTH).reshape(16, 8)[:, -np.arange(8)].ravel()
+    )  # OpenCV's angles run the other way
+    centre, axes, grids = descriptor.centre_[turned], descriptor.axes_[turned], {}
     for level in sift.pyramid(np.zeros(descriptor.frame.shape)):
         centres = sift.grid(level.shape, descriptor.stride) + sift.PATCH / 2
         keypoints = [cv2.KeyPoint(x, y, _KEYPOINT_SIZE, 0) for y, x in centres]
@@ -49,7 +52,7 @@ def peer_encoder(descriptor: FisherVectors):
         for shape, (keypoints, places) in grids.items():
             found = cv2.SIFT_create().compute(cv2.resize(image, shape[::-1]), keypoints)[1]
             rooted = np.sqrt(found / np.maximum(found.sum(axis=1, keepdims=True), 1))
-            points.append(np.hstack([(rooted - descriptor.centre_) @ descriptor.axes_, places]))
+            points.append(np.hstack([(rooted - centre) @ axes, places]))
         return fisher_vector(np.concatenate(points), gmm, improved=True)
 
     return encode

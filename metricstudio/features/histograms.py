@@ -96,8 +96,7 @@ class GradientsAndColour(Descriptor):
         return sum(part.length for part in self._parts)
 
     def describe(self, images: np.ndarray) -> np.ndarray:
-        shape, colour = (part.describe(images) for part in self._parts)
-        return np.hstack([shape, 0.5 * colour])  # colour histograms lie about twice as far apart
+        return np.hstack([part.describe(images) for part in self._parts])
 
 
 @kernel
