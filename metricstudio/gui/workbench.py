@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from metricstudio.data.summary import Summary, summarise
 from metricstudio.experiment.figures import format_seconds
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result, Training
-from metricstudio.experiment.spec import Experiment, Protocol, index_options, learner_options
+from metricstudio.experiment.spec import Experiment, MethodSpec, Protocol, index_options, learner_options
 from metricstudio.features.cache import clear_cache
 from metricstudio.features.hub import DownloadNeeded, download_model
 from metricstudio.gui.jobs import Jobs, explain
@@ -130,6 +130,13 @@ class Workbench:
             done=self._trained,
             failed=self._not_trained,
         )
+
+    def run_methods(self, specs: Iterable[MethodSpec], sweep: str = "") -> None:
+        """Train more methods and add them to the runs on show."""
+        for spec in specs:
+            if spec not in self.session.methods:
+                self.session.put_method(spec)
+        self.train()
 
     def _trained(self, result: Result) -> None:
         self.session.accept(result)
