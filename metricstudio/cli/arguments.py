@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from metricstudio.cli.flags import flags_for
+from metricstudio.cli.cache import asking_to_download
+from metricstudio.cli.flags import Command, flags_for
 from metricstudio.core.errors import InputError
 from metricstudio.data.options import ImportOptions
 from metricstudio.features.settings import FeatureSettings
@@ -20,7 +21,10 @@ PairFile = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON, with rates as fractions.")]
 
 reading_flags = flags_for("reading", ImportOptions, "Reading the data")
-feature_flags = flags_for("features", FeatureSettings, "Images", {"name": "features"})
+
+
+def feature_flags(command: Command) -> Command:
+    return flags_for("features", FeatureSettings, "Images", {"name": "features"})(asking_to_download(command))
 
 
 def check_output(path: Path | None, *inputs: Path | None) -> None:

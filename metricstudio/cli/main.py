@@ -1,5 +1,6 @@
 """The `metricstudio` command. Heavy libraries are imported inside the commands that need them."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -82,4 +83,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may not exist in the console's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -1,10 +1,11 @@
 """One thread pool for work that releases the GIL."""
 
 import os
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -57,10 +58,30 @@ def map_blocks(work: Callable[[slice], T], count: int, size: int, *, report: boo
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _blas(with_scipy: bool) -> ThreadpoolController:
+    """SciPy brings a BLAS of its own, which numba uses; a controller knows only what was loaded before it."""
     return ThreadpoolController().select(user_api="blas")
 
 
-def serial_blas() -> AbstractContextManager[object]:
-    """Hold BLAS to one thread: around `map_blocks` work that multiplies matrices, and for small matrices."""
-    return _blas().limit(limits=1)
+_limits_lock = threading.Lock()
+_limits = ExitStack()
+_limit_holders: list[None] = []
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread: around `map_blocks` work that multiplies matrices, and for small matrices.
+
+    The limit is the whole process's, so it lasts until the last thread that asked for it is done.
+    """
+    with _limits_lock:
+        if not _limit_holders:
+            _limits.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
+        _limit_holders.append(None)
+    try:
+        yield
+    finally:
+        with _limits_lock:
+            _limit_holders.pop()
+            if not _limit_holders:
+                _limits.close()

@@ -6,7 +6,7 @@ _BLOCK_VALUES = 1 << 17
 
 
 def duplicate_units(X: np.ndarray) -> np.ndarray:
-    """Number the rows so that equal rows, and only those, share a number."""
+    """For each row, the first row that equals it."""
     X = X.reshape(len(X), -1)
     dtype = np.result_type(X.dtype, np.float32)
     multipliers = np.random.default_rng(0).integers(
@@ -19,7 +19,8 @@ def duplicate_units(X: np.ndarray) -> np.ndarray:
         words = np.add(X[start : start + step], 0, dtype=dtype, order="C").view(np.uint32)  # -0 becomes 0
         words ^= words >> 19  # round numbers have no low bits, which would shorten the 64-bit digest
         digests[start : start + step] = np.einsum("ij,j->i", words, multipliers)
-    return np.unique(digests, return_inverse=True)[1]
+    _, first, unit = np.unique(digests, return_index=True, return_inverse=True)
+    return first[unit]
 
 
 def linked_units(count: int, links: np.ndarray) -> np.ndarray:

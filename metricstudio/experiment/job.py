@@ -61,8 +61,12 @@ class Workload:
         if self.dataset.images is None:
             return self
         features: list[Embedding] = []
+        parts = [(split.train, split.queries, split.gallery, split.pairs.rows.ravel()) for split in self.splits]
+        used = np.unique(np.concatenate([rows for part in parts for rows in part]))
         for encoder in self.encoders:
-            vectors = encoder.transform(self.dataset, np.arange(len(self.dataset)))
+            found = encoder.transform(self.dataset, used)
+            vectors = np.zeros((len(self.dataset), found.shape[1]), found.dtype)
+            vectors[used] = found
             same = features and np.array_equal(vectors, features[-1].vectors)
             features.append(features[-1] if same else Embedding("features", vectors))
         return replace(self, dataset=replace(self.dataset, images=None), encoders=features)

@@ -206,8 +206,7 @@ def _coarsest(preferred: np.ndarray, fallback: np.ndarray) -> np.ndarray:
 
 def _row_units(lesson: Lesson, groups: np.ndarray | None) -> np.ndarray:
     X = lesson.spaces.X
-    digests = duplicate_units(X if len(lesson.rows) == len(X) else X[lesson.rows])
-    duplicates = np.unique(digests, return_index=True)[1][digests]  # named by row, whatever the data's unit
+    duplicates = duplicate_units(X if len(lesson.rows) == len(X) else X[lesson.rows])
     return (
         duplicates if groups is None else _coarsest(merge_units(duplicates, groups[lesson.rows]), duplicates)
     )

@@ -64,6 +64,14 @@ def record_of(dataset: Dataset) -> DataRecord:
     return _records[dataset]
 
 
+def outline_of(dataset: Dataset) -> Dataset:
+    """The data set without its values. `record_of` still answers for it."""
+    record = record_of(dataset)
+    outline = replace(record.outline)
+    _records[outline] = record
+    return outline
+
+
 def _fingerprint(dataset: Dataset) -> str:
     """Of the data as it was understood, so saving a file again with other line ends does not change it."""
     columns = [[column.name, column.categories] for column in dataset.columns]
