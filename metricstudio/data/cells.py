@@ -33,7 +33,7 @@ class Cells:
         self.missing = frozenset(word.lower() for word in split_list(options.missing))
         self.decimal = table.decimal if options.decimal == "auto" else options.decimal
         self._forced = options.decimal != "auto"
-        self.texts = [at for at, column in enumerate(table.columns) if not column.dtype.is_numeric()]
+        self.texts = table.texts
         self._is_text = set(self.texts)
         self._read: dict[int, pl.Series | Numerals] = {}
         self._profiles: dict[int, Profile] = {}

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from metricstudio.data import vocabulary
 from metricstudio.data.cells import Cells
 from metricstudio.data.questions import LabelQuestion
+from metricstudio.data.spelling import as_text
 from metricstudio.data.table import frame_of, listed
 
+_SET = ["1", "1.0", "true"]
+_FIRST_ROWS = 200
 _MOST_CANDIDATES = 12
 _MOST_EXAMINED = 100  # in a wider table only the edges can hold class numbers
 
@@ -40,7 +42,7 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
         codes = [
             at for at in codes if cells.profile(at).commonest < 0.9 or _stands_out(cells, at, usable, 0.9)
         ]
-    one_hot = next(filter(None, (one_hot_run(cells, at) for at in codes)), [])
+    one_hot = next(filter(None, (one_hot_run(cells, at) for at in edges)), [])
     codes = [at for at in codes if at not in one_hot]
     distinctive = [at for at in codes if _stands_out(cells, at, usable)]
     candidates = _without_copies(cells, [*sure, *likely, *people, *texts[::-1], *distinctive])
@@ -80,26 +82,28 @@ def one_hot_run(cells: Cells, at: int) -> list[int]:
     """Three or more neighbouring columns, this one among them, of which each row has a 1 in exactly one."""
     columns = cells.table.columns
 
-    def bits(other: int) -> np.ndarray | None:
-        if not 0 <= other < len(columns) or not cells.is_numeric(other):
+    def bits(other: int, rows: int) -> np.ndarray | None:
+        if not 0 <= other < len(columns):
             return None
-        column = columns[other]
-        if not all(
-            part.cast(pl.Float64, strict=False).is_in([0.0, 1.0]).all() for part in (column[:50], column)
-        ):
-            return None
-        return column.cast(pl.Float64, strict=False).to_numpy() == 1
+        text = as_text(columns[other][:rows]).fill_null("").str.to_lowercase()
+        flags = text.is_in(["0", "0.0", "false", *_SET]).all()
+        return text.is_in(_SET).to_numpy(writable=True) if flags else None
 
-    taken, run = bits(at), [at]
-    if taken is None:
-        return []
-    for step in (-1, 1):
-        other = at + step
-        while (ones := bits(other)) is not None and ones.any() and not (ones & taken).any():
-            taken |= ones
-            run.append(other)
-            other += step
-    return sorted(run) if len(run) > 2 and taken.all() else []
+    for rows in (_FIRST_ROWS, len(cells.table)):  # the first rows rule out most tables quickly
+        taken, run = bits(at, rows), [at]
+        if taken is None:
+            return []
+        for step in (-1, 1):
+            other = at + step
+            while len(run) < _MOST_EXAMINED and not taken.all():
+                if (ones := bits(other, rows)) is None or (ones & taken).any():
+                    break
+                taken |= ones
+                run.append(other)
+                other += step
+        if not taken.all():
+            return []
+    return sorted(run) if len(run) > 2 else []
 
 
 def _has_rival(cells: Cells, at: int, usable: list[int], keys: Sequence[str]) -> bool:

@@ -25,7 +25,8 @@ PATTERNS = {
 }
 _POINT, _COMMA = re.compile(PATTERNS["point"]), re.compile(PATTERNS["comma"])
 _INFINITE = r"(?i)^[+\-]?inf(?:inity)?$"
-_MEASURE = r"\s?(?:[%$€£¥₹]|°[CF]?)|\s(?:[kcmµn]?[mgslLV]|k?Hz|k?Pa|ppm|px|min|h|lbs?|in|ft|USD|EUR|GBP)"
+_MEASURE = r"\s?(?:[%$€£¥₹]|°[CF]?|[kcm]m|[km]g|m[lL])"
+_MEASURE += r"|\s(?:[kcmµn]?[mgslLV]|k?Hz|k?Pa|ppm|px|min|h|lbs?|in|ft|USD|EUR|GBP)"
 _UNIT = rf"^[+\-−]?([$€£¥₹] ?)|[0-9]({_MEASURE}|\s[a-zA-Zµ][a-zA-Z/²³]{{1,7}})$"
 _WITH_UNIT = re.compile(rf"[$€£¥₹] ?|(?:{_MEASURE})$")
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,11 @@ class Table:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @cached_property
+    def texts(self) -> list[int]:
+        """The columns that are not typed as numbers. Asking 20,000 columns takes a while."""
+        return [at for at, column in enumerate(self.columns) if not column.dtype.is_numeric()]
 
     def keep_rows(self, keep: np.ndarray) -> None:
         self.columns = frame_of(self.columns).filter(pl.Series(keep)).get_columns()

@@ -16,7 +16,7 @@ from metricstudio.data.table import Table, called, column_names, find_name, fram
 
 FOOTER = "is a footnote or a total, not a sample"
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|nan|inf)"
-_LIST = rf"^\s*(?:array\(|tensor\()?\[+\s*{_NUMBER}[\s,]+{_NUMBER}"
+_LIST = rf"^\s*(?:array\(|tensor\()?\[+\s*{_NUMBER}[\s,]+{_NUMBER}[^)]*\]"
 _TEXT_PROBES = 8
 
 
@@ -27,7 +27,7 @@ def drop_empty_rows_and_footers(table: Table) -> None:
             frame_of(table.columns).select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         )
     end = len(table)
-    texts = [column for column in table.columns if column.dtype == pl.String]
+    texts = [table.columns[at] for at in table.texts if table.columns[at].dtype == pl.String]
     texts = texts[:_TEXT_PROBES] + texts[_TEXT_PROBES:][-1:]
     while end > 2 and len(table.columns) > 2 and _is_footer(table, texts, end - 1):
         end -= 1
@@ -65,13 +65,19 @@ def spread_lists(table: Table, options: ImportOptions) -> None:
         for name in options.columns_with(role)
     }
     spread: dict[int, list[pl.Series]] = {}
-    for at, column in enumerate(table.columns):
+    for at in table.texts:
+        column = table.columns[at]
         if column.dtype == pl.List:
             spread[at] = _elements(table, at, column)
-        elif column.dtype == pl.String and at not in spoken_for and _holds_lists(table, at):
+        elif at not in spoken_for and _holds_lists(table, at):
             progress.checkpoint()
-            inner = column.str.extract(r"\[([^\[\]]*)\]").fill_null(column)
-            spread[at] = _elements(table, at, inner.str.extract_all(r"[^\s,]+"))
+            if (cut_short := column.str.contains("...", literal=True)).any():
+                raise InputError(
+                    f"{table.name}, row {table.rows[cut_short.arg_true()[0]]:,}: the list in "
+                    f"{called(table.names[at])} was saved with '...' in place of values. Save it in full."
+                )
+            inner = column.str.extract(r"(?s)\[(.*)\]").fill_null(column)
+            spread[at] = _elements(table, at, inner.str.extract_all(r"[^\s,\[\]]+"))
     if spread:
         names, columns = [], []
         for at, name in enumerate(table.names):
@@ -79,6 +85,7 @@ def spread_lists(table: Table, options: ImportOptions) -> None:
             columns += spread.get(at, [table.columns[at]])
         table.names = column_names(names)
         table.columns = [column.alias(str(at)) for at, column in enumerate(columns)]
+        del table.texts
 
 
 def _holds_lists(table: Table, at: int) -> bool:

@@ -194,9 +194,9 @@ def test_new_data_may_lack_the_named_label(write, iris, iris_lines):
     assert load_dataset(write(iris_lines[1:3]), "species", like=iris.columns).classes == ("setosa",)
 
 
-def one_hot(lines, classes):
+def one_hot(lines, classes, kind=int):
     for code in classes:
-        lines = with_column(lines, f"t{code}", lambda row, code=code: int(row // 50 == code), 99)
+        lines = with_column(lines, f"t{code}", lambda row, code=code: kind(row // 50 == code), 99)
     return lines
 
 
@@ -211,8 +211,9 @@ def test_a_trait_of_one_class_is_a_feature(write, iris_lines):
     assert len(load_dataset(write(one_hot(iris_lines, [0])), "species").columns) == 5
 
 
-def test_one_of_several_one_hot_columns_is_not_taken_for_the_label(write, iris_lines, iris):
-    path = write(one_hot([line.rpartition(",")[0] for line in iris_lines], range(3)))
+@pytest.mark.parametrize("kind", [int, float, bool])
+def test_one_of_several_one_hot_columns_is_not_taken_for_the_label(kind, write, iris_lines, iris):
+    path = write(one_hot([line.rpartition(",")[0] for line in iris_lines], range(3), kind))
     with pytest.raises(LabelQuestion, match="t0, t1 and t2 together"):
         load_dataset(path)
     assert load_dataset(path, "t1").columns == iris.columns

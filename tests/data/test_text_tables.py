@@ -32,6 +32,7 @@ RESAVED = {
     "total without a name": lambda lines: [*lines, "876.5,458.6,563.7,179.9,"],
     "short footnotes": lambda lines: [*lines, "", "Source: Fisher 1936", "(150 rows)"],
     "two frames' numbers": lambda lines: ["0,1,2,3,0", *lines[1:]],
+    "joined units": lambda lines: [lines[0], *(line.replace(",", "cm,") for line in lines[1:])],
     "rare units": lambda lines: [lines[0], *(line.replace(",", " km/l,", 1) for line in lines[1:])],
     "uneven tabs": lambda lines: [
         line.replace(",", "\t\t", row % 50 == 9).replace(",", "\t") for row, line in enumerate(lines)
@@ -225,7 +226,9 @@ def test_a_last_row_that_only_resembles_a_footer_stays(write):
         load_dataset(write([*lines, "n9 2.5 3 1"]))
 
 
-@pytest.mark.parametrize(("odd", "cause"), [("[1 2]", "length 2"), ("[1 2 ...]", "'...'")])
+@pytest.mark.parametrize(
+    ("odd", "cause"), [("[1 2]", "length 2"), ("[1 2 ...]", "in full"), ("[1 2 x]", "'x'")]
+)
 def test_a_faulty_list_is_refused_with_its_row(odd, cause, write):
     lines = ["label,vector", *(f"{'ab'[row % 2]},[{row}.5 2 3]" for row in range(9)), f"a,{odd}"]
     with pytest.raises(InputError, match=f"row 11.*{cause}"):
