@@ -197,7 +197,7 @@ def _spelled_columns(layout: Layout, sample: list[Row], options: ImportOptions) 
     known = [
         at
         for at, name in enumerate(names)
-        if plain(name) in vocabulary.ANY_ROLE or vocabulary.ID_NAME.search(name)
+        if plain(name) in vocabulary.ANY_ROLE or vocabulary.ID_NAME.fullmatch(name)
     ]
     return [at for at in (*given, *edges, *known) if at is not None]
 

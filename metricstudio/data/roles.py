@@ -110,7 +110,7 @@ def assign_roles(
     if 0 not in roles.assigned and _has_blank_corner(table) and cells.is_whole(0):
         roles.guess(0, Role.IGNORE, "it has no name, like the index of a data frame")
     for at in free():
-        telling = keys[at] in vocabulary.ANY_ROLE or vocabulary.ID_NAME.search(table.names[at])
+        telling = keys[at] in vocabulary.ANY_ROLE or vocabulary.ID_NAME.fullmatch(table.names[at])
         if telling and (found := _role_by_name(cells, at, keys[at], roles.column(Role.LABEL))):
             offer(at, *found)
     for at in cells.texts:
@@ -185,7 +185,7 @@ def _why_id(cells: Cells, at: int, key: str) -> str | None:
         return None
     if (
         key in vocabulary.ID
-        or vocabulary.ID_NAME.search(table.names[at])
+        or vocabulary.ID_NAME.fullmatch(table.names[at])
         or (table.named and key in ("column1", ""))
         or (table.names[at] == "X" and not {"y", "Y"} & set(table.names))  # R's name for a saved index
     ):
@@ -215,6 +215,6 @@ def _role_by_name(cells: Cells, at: int, key: str, label: int | None) -> tuple[R
         return Role.IGNORE, "it seems to describe a split, but does not say train and test"
     if key in vocabulary.GROUP and _LEAST_GROUPS <= profile.distinct < profile.known:
         return Role.GROUP, "because of its name"
-    if key in ("id", "index") or vocabulary.ID_NAME.search(cells.table.names[at]):
+    if key in ("id", "index") or vocabulary.ID_NAME.fullmatch(cells.table.names[at]):
         return Role.ID if profile.distinct == len(cells.table) else Role.IGNORE, "its name is that of an id"
     return None

@@ -40,9 +40,8 @@ STATISTIC = _words("median sd std stdev stddev min max")  # also names, unless t
 ANY_ROLE = DATE | PREDICTION | LABEL | LIKELY_LABEL | GROUP | CAMERA | SPLIT | ID
 
 # A name that ends in "id", or one that pandas or R gives to an index that was saved and read again.
-ID_NAME = re.compile(
-    r"(?:[\W_][iI][dD]|[a-z]I[dD]|^Unnamed: 0(?:\.\d+)*|^level_0|^\.\.\.1|^__index_level_\d__)$"
-)
+_ID_ENDING = r".+[dD](?:(?<=[\W_][iI][dD])|(?<=[a-z]I[dD]))"
+ID_NAME = re.compile(rf"{_ID_ENDING}|Unnamed: 0(?:\.\d+)*|level_0|\.\.\.1|__index_level_\d__")
 
 VALIDATION = -1
 _PARTS = {
