@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from benchmarks.common import Split, letter, mnist, print_table, timed
 from metricstudio import KISSME, ExactIndex, HashIndex
 from metricstudio.core.parallel import core_count, map_blocks, serial_blas
-from metricstudio.search.hashing import SCHEMES
+from metricstudio.search.schemes import SCHEMES
 from metricstudio.search.mining import class_neighbours
 
 BITS = 64

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "CellIndex": "search.cells",
     "Cosine": "learners.baselines",
     "Dataset": "data.dataset",
     "Embedding": "experiment.embedding",

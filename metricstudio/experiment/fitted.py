@@ -11,10 +11,8 @@ from metricstudio.data.dataset import Dataset
 from metricstudio.evaluation.split import Split
 from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.registry import METHODS
-from metricstudio.experiment.spec import UNTRAINED, MethodSpec, Protocol, index_options
+from metricstudio.experiment.spec import UNTRAINED, MethodSpec, Protocol, index_from
 from metricstudio.learners.baselines import Euclidean
-from metricstudio.search.exact import ExactIndex
-from metricstudio.search.hashed import HashIndex
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +71,5 @@ def fit_learner(learner: Any, X: np.ndarray, dataset: Dataset, split: Split) -> 
 
 
 def make_index(method: MethodSpec, learner: Any, seed: int) -> Any:
-    if not method.hashed:
-        return ExactIndex()
-    search = index_options()
-    options: dict[str, Any] = {key: value for key, value in method.options if key in search}
     axes = "principal" if getattr(learner, "spectrum_", None) is None else "columns"
-    return HashIndex(hashing=options.pop("hash"), **options, axes=axes, random_state=seed)
+    return index_from(dict(method.options), axes, seed)

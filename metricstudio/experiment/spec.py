@@ -21,18 +21,58 @@ from metricstudio.features.settings import FeatureSettings
 EXACT = "none"
 UNTRAINED = "untrained"  # in place of a goal, where the data has queries and a gallery but no training rows
 DEFAULT_BITS = 64  # HashIndex's, which titles need before numba is imported
+FLAT, CELLS = "flat", "cells"
+CELL_OPTIONS = ("index", "probes", "recall")
+
+_INDEX = Option(
+    "index",
+    AUTO,
+    str,
+    "Look in",
+    "The whole gallery (flat), or only the k-means cells nearest to the query: far faster on a large gallery, "
+    "at the cost of a few missed neighbours. auto takes cells only for hashed search of a very large gallery.",
+    choices=(AUTO, FLAT, CELLS),
+)
+_HASH_TITLES = {"hyperplanes": "hash", "itq": "ITQ", "mdsh": "MDSH"}
 
 
 def index_options() -> dict[str, Option]:
     """The search options that every method takes, by their names in a spec."""
+    from metricstudio.search.cells import CellIndex
     from metricstudio.search.hashed import HashIndex
 
-    options = options_of(HashIndex)
+    options = {name: option for name, option in options_of(HashIndex).items() if name not in CELL_OPTIONS}
     hashing = options.pop("hashing")
     return {
         "hash": replace(hashing, name="hash", default=EXACT, choices=(EXACT, *hashing.choices)),
         **options,
+        "index": _INDEX,
+        **options_of(CellIndex),
     }
+
+
+def index_from(values: Mapping[str, Value], axes: str = "columns", seed: int = 0) -> Any:
+    """The unfitted index that a spec's options describe, or an InputError if they clash."""
+    from metricstudio.search.cells import CellIndex
+    from metricstudio.search.exact import ExactIndex
+    from metricstudio.search.hashed import HashIndex
+
+    declared = index_options()
+    options: dict[str, Any] = {key: value for key, value in values.items() if key in declared}
+    cells = {CELLS: True, FLAT: False}.get(options.pop("index", AUTO))
+    if not cells and (given := options.keys() & CELL_OPTIONS):
+        raise InputError(f"{min(given)} is an option of index=cells, so it cannot go with index=flat.")
+    index: CellIndex | HashIndex
+    if "hash" not in options:
+        if not cells:
+            return ExactIndex()
+        index = CellIndex(**options, random_state=seed)
+    elif "recall" in options:
+        raise InputError("Hashed search cannot aim for a recall. Give probes instead, or leave hashing off.")
+    else:
+        index = HashIndex(hashing=options.pop("hash"), **options, axes=axes, random_state=seed, cells=cells)
+    index.check()
+    return index
 
 
 def search_options() -> dict[str, Option]:
@@ -55,19 +95,26 @@ class MethodSpec:
 
     @classmethod
     def of(cls, name: str, values: Mapping[str, object]) -> "MethodSpec":
-        """Check the values. A hashing option with no `hash` turns hyperplane hashing on."""
-        search = index_options()
+        """Check the values. A hashing option with no `hash` turns hyperplane hashing on.
+
+        Likewise, `probes` and `recall` turn cells on.
+        """
+        search = index_options().keys() - CELL_OPTIONS
         declared = learner_options(name) | search_options()
         checked = {
             key: look_up(key, declared, f"{name} option").check(value) for key, value in values.items()
         }
-        if checked.keys() & search.keys():
+        if checked.keys() & search:
             checked.setdefault("hash", "hyperplanes")
         if checked.get("hash") == EXACT:
             checked = {key: value for key, value in checked.items() if key not in search}
-        return cls(
-            name, tuple(sorted(item for item in checked.items() if item[1] != declared[item[0]].default))
-        )
+        checked = {key: value for key, value in checked.items() if value != declared[key].default}
+        if checked.keys() & CELL_OPTIONS:
+            checked.setdefault("index", CELLS)
+        index_from(checked)
+        if checked.get("index") == FLAT and "hash" not in checked:
+            del checked["index"]
+        return cls(name, tuple(sorted(checked.items())))
 
     @classmethod
     def parse(cls, text: str) -> "MethodSpec":
@@ -94,6 +141,11 @@ class MethodSpec:
         return "hash" in dict(self.options)
 
     @property
+    def approximate(self) -> bool:
+        """Whether the search may miss true neighbours."""
+        return self.hashed or ("index", CELLS) in self.options
+
+    @property
     def bits(self) -> int:
         return int(dict(self.options).get("bits") or DEFAULT_BITS)
 
@@ -110,9 +162,9 @@ class MethodSpec:
         title = METHODS[self.name].title if self.name in METHODS else self.name
         if self.hashed:
             hashing = str(rest.pop("hash"))
-            title += f" + {rest.pop('bits', DEFAULT_BITS)}-bit " + {"hyperplanes": "hash", "itq": "ITQ"}.get(
-                hashing, hashing
-            )
+            title += f" + {rest.pop('bits', DEFAULT_BITS)}-bit {_HASH_TITLES.get(hashing, hashing)}"
+        if rest.get("index") == CELLS:
+            title += f" + {rest.pop('index')}"
         settings = ", ".join(f"{key}={format_value(value)}" for key, value in rest.items())
         return f"{title} ({settings})" if settings else title
 

@@ -9,7 +9,7 @@ from metricstudio.core.errors import InputError
 from metricstudio.core.options import Value
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Run
-from metricstudio.experiment.spec import DEFAULT_BITS, MethodSpec
+from metricstudio.experiment.spec import CELL_OPTIONS, DEFAULT_BITS, MethodSpec
 
 MOST_POINTS = 500
 STUDY_BITS = (4, 8, 16, 32, 64, 128, 256)
@@ -37,8 +37,13 @@ def varied(method: MethodSpec, changes: Mapping[str, Value]) -> MethodSpec:
     )
 
 
+def _without_cells(method: MethodSpec) -> MethodSpec:
+    return replace(method, options=tuple(item for item in method.options if item[0] not in CELL_OPTIONS))
+
+
 def hashing_study(method: MethodSpec, bits: Sequence[int] = STUDY_BITS) -> tuple[MethodSpec, ...]:
     """Exact search, then Hamming ranking alone and re-ranked at each length. All share one fit."""
+    method = _without_cells(method)
     points = (
         varied(method, {"bits": length, "rerank": rerank}) for rerank in (False, True) for length in bits
     )
@@ -69,8 +74,12 @@ def hashing_series(runs: Sequence[Run]) -> list[HashingSeries]:
         title = f"{method.unhashed.title}, {options['hash']}, " + (
             "re-ranked" if reranked else "Hamming alone"
         )
-        others = (f", {key}={options[key]}" for key in ("epsilon", "orthogonal", "k") if key in options)
-        exact = finished.get(varied(method, {"hash": "none"}))
+        others = (
+            f", {key}={options[key]}"
+            for key in ("epsilon", "orthogonal", *CELL_OPTIONS, "k")
+            if key in options
+        )
+        exact = finished.get(varied(_without_cells(method), {"hash": "none"}))
         series.append(
             HashingSeries(
                 title + "".join(others), reranked, bits, tuple(map(by_bits.__getitem__, bits)), exact

@@ -104,7 +104,9 @@ class Trial:
         if answers is None or not getattr(index, "rerank", False):
             return None
         codes_only = (
-            clone(index).set_params(rerank=False).fit(self.gallery.values, training=self.training.values)
+            clone(index)
+            .set_params(rerank=False, cells=None, probes=None)
+            .fit(self.gallery.values, training=self.training.values)
         )
         return self._search(codes_only, min(SHOWN_NEIGHBOURS, len(self.split.gallery)))
 
@@ -139,7 +141,7 @@ class Trial:
             doubt=distances[np.arange(len(true)), (votes == predicted[:, None]).argmax(axis=1)],
             first_match=first_match_ranks(votes == true[:, None], retrieval.first_match),
             retrieval=retrieval,
-            recall=self._recall(neighbours[:, :k]) if method.hashed else None,
+            recall=self._recall(neighbours[:, :k]) if method.approximate else None,
         )
         return answers, seconds
 

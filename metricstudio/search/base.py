@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from metricstudio.core.errors import InputError
 from metricstudio.search.checks import as_matrix
 from metricstudio.search.gallery import Gallery, shuffled_rows
+from metricstudio.search.partition import Partition
 
 
 class Index(BaseEstimator):
@@ -17,6 +18,8 @@ class Index(BaseEstimator):
     n_features_in_: int
     shuffled_: np.ndarray  # the rows, in the seeded order that settles ties
     vectors_: Any  # the gallery as given, not a copy; None in an index that needs only codes
+    centres_: Any  # in an index with cells
+    cells_: Any  # the cell of each row
 
     def _hold(self, vectors: np.ndarray, seed: int, keep_vectors: bool = True) -> None:
         """Take `vectors` as the gallery, and drop whatever was derived from the last one."""
@@ -29,6 +32,10 @@ class Index(BaseEstimator):
     @cached_property
     def _gallery(self) -> Gallery:
         return Gallery(self.vectors_, self.shuffled_)
+
+    @cached_property
+    def _partition(self) -> Partition:
+        return Partition(self.vectors_, self.shuffled_, self.centres_, self.cells_)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "vectors_"):

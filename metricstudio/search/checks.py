@@ -36,7 +36,7 @@ def as_matrix(values: Any, name: str, width: int | None = None, *, least: int = 
     return matrix
 
 
-def check_count(n_neighbors: Any, size: int) -> int:
+def check_count(n_neighbors: Any, size: float) -> int:
     """`n_neighbors` as an int, if a gallery of `size` items holds that many."""
     if isinstance(n_neighbors, bool) or not isinstance(n_neighbors, Integral) or n_neighbors < 1:
         raise InputError(f"n_neighbors must be a whole number of at least 1, not {n_neighbors!r}.")

@@ -10,11 +10,11 @@ import math
 import numpy as np
 
 from metricstudio.core.jit import kernel
-from metricstudio.search.layout import GROUP, TILE
-from metricstudio.search.simd import at_most, lowest_bit, prefetch, score_tile
+from metricstudio.search.layout import FEW, GROUP, TILE
+from metricstudio.search.simd import at_most, insert_neighbour, insert_score, lowest_bit, prefetch, score_tile
 
 _LENGTH = 32767  # each coordinate fits 16 bits, and each dot product 32
-_ROUNDING = 2.0**-21  # the relative error of a few float32 operations
+ROUNDING = 2.0**-21  # the relative error of a few float32 operations
 _UNDERFLOW = 1e-30
 _LARGEST_STEP = 1e20  # keeps scores finite; from this far out, float64 sees every item at one distance
 _LOOK_AHEAD = 8
@@ -22,15 +22,10 @@ _LOOK_AHEAD = 8
 
 @kernel
 def quantise(
-    vectors: np.ndarray, centre: np.ndarray, scale: float, tiles: np.ndarray, terms: np.ndarray
+    vectors: np.ndarray, centre: np.ndarray, scale: float, whole: np.ndarray, terms: np.ndarray
 ) -> None:
-    """Write float64 `vectors` into `tiles` (tile, pair of columns, lane, 2) and `terms` (tile, 2, lane).
-
-    The terms of a vector are its step and half its squared norm, rounded down.
-    """
-    lanes = tiles.shape[2]
+    """Write each float64 vector's integers to its row of `whole`, and its step and half squared norm to `terms`."""
     for row in range(vectors.shape[0]):
-        tile, lane = row // lanes, row % lanes
         square = 0.0
         for column in range(vectors.shape[1]):
             offset = (vectors[row, column] - centre[column]) * scale
@@ -38,11 +33,21 @@ def quantise(
         step = math.sqrt(square) / _LENGTH
         factor = scale / step if step > 0 else 0.0
         for column in range(vectors.shape[1]):
-            tiles[tile, column >> 1, lane, column & 1] = np.rint(
-                (vectors[row, column] - centre[column]) * factor
-            )
-        terms[tile, 0, lane] = step if step < _LARGEST_STEP else _LARGEST_STEP
-        terms[tile, 1, lane] = square * (1 - _ROUNDING) / 2
+            whole[row, column] = np.int32(np.rint((vectors[row, column] - centre[column]) * factor))
+        terms[row, 0] = step if step < _LARGEST_STEP else _LARGEST_STEP
+        terms[row, 1] = square * (1 - ROUNDING) / 2  # rounded down
+
+
+@kernel
+def slack_of(width: int) -> int:
+    """The most by which an integer dot product can be off."""
+    return int(_LENGTH * math.sqrt(width) + width / 4 + ROUNDING * _LENGTH * _LENGTH) + 1
+
+
+@kernel
+def upper_bound(lower: float, slack: int, query_step: float, step: float, half_norm: float) -> np.float32:
+    """The most that a score can be, given its lower bound and the item's terms."""
+    return np.float32(lower + (2.0 * slack * step * query_step + 4 * ROUNDING * half_norm + _UNDERFLOW))
 
 
 @kernel
@@ -55,71 +60,87 @@ def _lanes_below(slot: int) -> int:
 def scan(
     items: np.ndarray,
     item_terms: np.ndarray,
-    visit: np.ndarray,
     queries: np.ndarray,
     query_terms: np.ndarray,
+    visits: np.ndarray,
+    members: np.ndarray,
     spans: np.ndarray,
     reach: np.ndarray,
+    k: int,
     uppers: np.ndarray,
     limits: np.ndarray,
     scores: np.ndarray,
+    masks: np.ndarray,
     owners: np.ndarray,
     slots: np.ndarray,
     lowers: np.ndarray,
 ) -> tuple[int, int]:
-    """List in `owners` and `slots` each (query, slot) of the tiles `visit` that may be among the k nearest.
+    """List in `owners` and `slots` each (query, slot) of the `visits` that may be among the k nearest.
 
-    Query q takes the slots from spans[q, 0] to spans[q, 1], less those from spans[q, 2] to spans[q, 3];
-    `reach` says the same of whole groups. `uppers[q]` is a max-heap of the k lowest upper bounds so far, with
-    its top in `limits[q]`. Returns the tiles done, which is not all if the list filled up, and the list's length.
+    The arguments from `visits` to `reach` are a `Plan`, and those from `uppers` to `limits` its `Bounds`. `scores`
+    and `masks` are scratch space. `visits` is used up on the way.
+    Returns the visits done, which is not all if the list filled up, and the list's length.
     """
-    width, k = 2 * items.shape[1], uppers.shape[1] - 1
-    slack = int(_LENGTH * math.sqrt(width) + width / 4 + _ROUNDING * _LENGTH * _LENGTH) + 1
+    slack, masked = slack_of(queries.shape[1]), len(spans) > 0
     done = count = 0
-    while done < len(visit) and count + TILE * len(spans) <= len(slots):
-        tile = visit[done]
+    while done < len(visits):
+        tile, first_group, last_group = visits[done, 0], visits[done, 2], visits[done, 3]
+        if tile >= visits[done, 1]:
+            done += 1
+            continue
+        if count + TILE * GROUP * (last_group - first_group) > len(slots):
+            break
+        visits[done, 0] += 1
         first = tile * TILE
-        done += 1
-        for group in range(len(reach)):
-            if first >= reach[group, 1] or first + TILE <= reach[group, 0]:
+        for group in range(first_group, last_group):
+            if masked:
+                if first >= reach[group, 1] or first + TILE <= reach[group, 0]:
+                    continue
+                if first >= reach[group, 2] and first + TILE <= reach[group, 3]:
+                    continue
+            if not score_tile(
+                items, item_terms, tile, queries, query_terms, members, group, slack, limits, scores, 0
+            ):
                 continue
-            if first >= reach[group, 2] and first + TILE <= reach[group, 3]:
-                continue
-            if not score_tile(items, item_terms, tile, queries, query_terms, group, slack, limits, scores):
-                continue
-            members = 0
+            busy = 0
             for member in range(GROUP):
-                members |= (at_most(scores, member, limits[group * GROUP + member]) != 0) << member
-            while members:
-                member = lowest_bit(members)
-                members &= members - 1
-                query = group * GROUP + member
-                wanted = _lanes_below(spans[query, 1] - first) ^ _lanes_below(spans[query, 0] - first)
-                wanted &= ~(_lanes_below(spans[query, 3] - first) ^ _lanes_below(spans[query, 2] - first))
-                wanted &= at_most(scores, member, limits[query])
-                while wanted:
-                    lane = lowest_bit(wanted)
-                    lower = scores[member, lane]
-                    owners[count], slots[count], lowers[count] = query, first + lane, lower
-                    count += 1
-                    doubt = 2.0 * slack * item_terms[tile, 0, lane] * query_terms[group, 0, member]
-                    upper = np.float32(lower + doubt + 4 * _ROUNDING * item_terms[tile, 1, lane] + _UNDERFLOW)
-                    if upper < limits[query]:
-                        parent, child = 0, 1
-                        while child < k:
-                            child += uppers[query, child + 1] > uppers[query, child]  # column k holds -inf
-                            if uppers[query, child] <= upper:
-                                break
-                            uppers[query, parent] = uppers[query, child]
-                            parent, child = child, 2 * child + 1
-                        uppers[query, parent] = upper
-                        limits[query] = uppers[query, 0]
-                    wanted &= (wanted - 1) & at_most(scores, member, limits[query])
+                query = np.uint32(members[group, member])
+                mask = at_most(scores, member, limits[query])
+                if masked and mask:
+                    mask &= _lanes_below(spans[query, 1] - first) ^ _lanes_below(spans[query, 0] - first)
+                    mask &= ~(_lanes_below(spans[query, 3] - first) ^ _lanes_below(spans[query, 2] - first))
+                masks[member] = mask
+                busy |= (mask != 0) << member
+            while busy:  # one loop for the whole group, since the end of each is a branch mispredicted
+                member = lowest_bit(busy)
+                mask = masks[member]
+                lane, query = lowest_bit(mask), np.uint32(members[group, member])
+                masks[member] = mask = mask & (mask - 1)
+                busy ^= (mask == 0) << member
+                lower = scores[member, lane]
+                owners[count], slots[count], lowers[count] = query, first + lane, lower
+                count += 1
+                upper = upper_bound(
+                    lower, slack, query_terms[query, 0], item_terms[tile, 0, lane], item_terms[tile, 1, lane]
+                )
+                if k <= FEW:
+                    insert_score(uppers, query, upper)
+                    limits[query] = uppers[query, k - 1]
+                elif upper < limits[query]:
+                    parent, child = 0, 1
+                    while child < k:
+                        child += uppers[query, child + 1] > uppers[query, child]  # column k holds -inf
+                        if uppers[query, child] <= upper:
+                            break
+                        uppers[query, parent] = uppers[query, child]
+                        parent, child = child, 2 * child + 1
+                    uppers[query, parent] = upper
+                    limits[query] = uppers[query, 0]
     kept = 0
     for entry in range(count):
-        query = owners[entry]
-        owners[kept], slots[kept] = query, slots[entry]
-        kept += lowers[entry] <= limits[query]
+        owner = owners[entry]
+        owners[kept], slots[kept] = owner, slots[entry]
+        kept += lowers[entry] <= limits[owner]
     return done, kept
 
 
@@ -146,6 +167,11 @@ def squared_distances(
 
 
 @kernel
+def _precedes(square: float, turn: int, other_square: float, other_turn: int) -> bool:
+    return (square < other_square) | ((square == other_square) & (turn < other_turn))
+
+
+@kernel
 def _replace_top(
     squares: np.ndarray, turns: np.ndarray, query: int, size: int, square: float, turn: int
 ) -> None:
@@ -153,9 +179,10 @@ def _replace_top(
     parent, child = 0, 1
     while child < size:
         if child + 1 < size:
-            left, right = squares[query, child], squares[query, child + 1]
-            child += (right > left) | ((right == left) & (turns[query, child + 1] > turns[query, child]))
-        if squares[query, child] < square or (squares[query, child] == square and turns[query, child] < turn):
+            child += _precedes(
+                squares[query, child], turns[query, child], squares[query, child + 1], turns[query, child + 1]
+            )
+        if _precedes(squares[query, child], turns[query, child], square, turn):
             break
         squares[query, parent], turns[query, parent] = squares[query, child], turns[query, child]
         parent, child = child, 2 * child + 1
@@ -171,15 +198,21 @@ def keep_nearest(
     best_turns: np.ndarray,
     finish: bool,
 ) -> None:
-    """Offer each (square, turn) to its owner's max-heap. `finish` then sorts the heaps, nearest first."""
+    """Offer each (square, turn) to its owner's best: in ascending order if FEW, and else a max-heap.
+
+    `finish` then sorts the heaps, nearest first.
+    """
     k = best_squares.shape[1]
+    worst = k - 1 if k <= FEW else 0
     for entry in range(len(owners)):
         query, square, turn = owners[entry], squares[entry], turns[entry]
-        if square < best_squares[query, 0] or (
-            square == best_squares[query, 0] and turn < best_turns[query, 0]
-        ):
+        if not _precedes(square, turn, best_squares[query, worst], best_turns[query, worst]):
+            continue
+        if k <= FEW:
+            insert_neighbour(best_squares, best_turns, query, square, turn)
+        else:
             _replace_top(best_squares, best_turns, query, k, square, turn)
-    for query in range(len(best_squares) if finish else 0):
+    for query in range(len(best_squares) if finish and k > FEW else 0):
         for last in range(k - 1, 0, -1):
             square, turn = best_squares[query, last], best_turns[query, last]
             best_squares[query, last], best_turns[query, last] = best_squares[query, 0], best_turns[query, 0]

@@ -5,20 +5,21 @@ import math
 import numpy as np
 
 from metricstudio.core.jit import kernel
+from metricstudio.search.code_simd import affinity_tile, hamming_tile
 from metricstudio.search.layout import CODE_TILE
-from metricstudio.search.simd import at_most, count_bits, hamming_tile, lowest_bit
+from metricstudio.search.simd import at_most, count_bits, lowest_bit
 
 _BEYOND = 2**15 - 1  # the distance of the lanes that pad the last tile
 _SAMPLE_HITS = 24  # short-listed items expected in the sample that estimates the radius
 
 
 @kernel
-def _radius_holding(distances: np.ndarray, tiles: int, wanted: int, bits: int) -> int:
-    """The least radius that holds `wanted` items of the first `tiles` tiles."""
+def _radius_holding(distances: np.ndarray, tiles: int, stride: int, wanted: int, bits: int) -> int:
+    """The least radius that holds `wanted` items of every `stride`-th of the first `tiles` tiles."""
     low, high = 0, bits
     while low < high:
         middle, inside = (low + high) >> 1, 0
-        for tile in range(tiles):
+        for tile in range(0, tiles, stride):
             inside += count_bits(at_most(distances, tile, middle))
         if inside >= wanted:
             high = middle
@@ -30,32 +31,39 @@ def _radius_holding(distances: np.ndarray, tiles: int, wanted: int, bits: int) -
 @kernel
 def shortlist(
     tiles: np.ndarray,
-    items: int,
+    first_tiles: np.ndarray,
+    sizes: np.ndarray,
     codes: np.ndarray,
+    cell_starts: np.ndarray,
+    cells: np.ndarray,
     distances: np.ndarray,
+    visited: np.ndarray,
     hits: np.ndarray,
     starts: np.ndarray,
     slots: np.ndarray,
     differing: np.ndarray,
 ) -> None:
-    """Fill each query's row of `slots` with the nearest codes, equal ones in slot order, and `differing` to match.
+    """Fill each query's row of `slots` with the nearest codes in its cells, and `differing` to match.
 
-    The slots are shuffled, so the first tiles are a fair sample. They give a radius that should hold the short
-    list; whatever lies within it is collected, and a counting sort makes the exact cut.
-    `distances`, `hits` and `starts` are scratch space.
+    The tiles follow a `Layout`, and the cells are a `Choice` that holds enough items. Equal codes come in the
+    order met. A sample of the tiles gives a radius that should hold the short list; whatever lies within it is
+    collected, and a counting sort makes the exact cut. From `distances` to `starts` is scratch space.
     """
-    count, size, bits = len(tiles), slots.shape[1], 16 * codes.shape[1]
-    sample = _SAMPLE_HITS * items // (size * CODE_TILE) + 1
-    expected = size * sample * CODE_TILE / items
-    wanted = int(expected + math.sqrt(expected))
-    if sample >= count:
-        sample, wanted = count, size
+    size, bits = slots.shape[1], 16 * codes.shape[1]
+    stride = max(1, size // _SAMPLE_HITS)
     for query in range(len(codes)):
-        for tile in range(count):
-            hamming_tile(tiles, tile, codes, query, distances)
-        for lane in range(items - (count - 1) * CODE_TILE, CODE_TILE):
-            distances[count - 1, lane] = _BEYOND
-        radius = _radius_holding(distances, sample, wanted, bits)
+        count = 0
+        for entry in range(cell_starts[query], cell_starts[query + 1]):
+            cell = cells[entry]
+            for tile in range(first_tiles[cell], first_tiles[cell + 1]):
+                hamming_tile(tiles, tile, codes, query, distances, count)
+                visited[np.uint64(count)] = tile
+                count += 1
+            for lane in range((sizes[cell] - 1) % CODE_TILE + 1, CODE_TILE):
+                distances[count - 1, lane] = _BEYOND
+        expected = size * ((count + stride - 1) // stride) / count
+        wanted = int(expected + math.sqrt(expected)) if stride > 1 else size
+        radius = _radius_holding(distances, count, stride, wanted, bits)
         while True:
             # Tiles with a hit are listed without a branch, which the processor could not predict.
             busy = inside = 0
@@ -90,7 +98,8 @@ def shortlist(
             place = starts[distance]
             starts[distance] += 1
             if place < size:
-                slots[query, place], differing[query, place] = slot, distance
+                slots[query, place] = visited[slot // CODE_TILE] * CODE_TILE + slot % CODE_TILE
+                differing[query, place] = distance
 
 
 @kernel
@@ -101,6 +110,35 @@ def all_distances(
     flat = distances.reshape(-1)
     for query in range(len(codes)):
         for tile in range(len(tiles)):
-            hamming_tile(tiles, tile, codes, query, distances)
+            hamming_tile(tiles, tile, codes, query, distances, tile)
         for column in range(len(slots)):
             table[query, column] = flat[slots[column]]
+
+
+@kernel
+def spherical_distances(tiles: np.ndarray, codes: np.ndarray, floor: np.float32, table: np.ndarray) -> None:
+    """table[query, tile, lane] = the bits that differ / (the bits set in both codes + floor)."""
+    differing, ones = np.empty((1, CODE_TILE), np.int16), np.empty((1, CODE_TILE), np.int16)
+    blank = np.zeros((1, codes.shape[1]), np.int16)
+    for query in range(len(codes)):
+        own = 0
+        for word in range(codes.shape[1]):
+            own += count_bits(codes[query, word] & 0xFFFF)
+        for tile in range(len(tiles)):
+            hamming_tile(tiles, tile, codes, query, differing, 0)
+            hamming_tile(tiles, tile, blank, 0, ones, 0)
+            for lane in range(CODE_TILE):
+                common = np.int32(own + ones[0, lane] - differing[0, lane]) >> 1
+                table[query, tile, lane] = np.float32(differing[0, lane]) / (
+                    np.float32(np.int32(common)) + floor
+                )
+
+
+@kernel
+def affinity_roots(
+    tiles: np.ndarray, codes: np.ndarray, costs: np.ndarray, starts: np.ndarray, roots: np.ndarray
+) -> None:
+    """Fill `roots`, of shape (query, tile, lane), as `affinity_tile` does."""
+    for query in range(len(codes)):
+        for tile in range(len(tiles)):
+            affinity_tile(tiles, tile, codes, query, costs, starts, roots)

@@ -1,11 +1,10 @@
 """Hash functions: the ways to turn a vector into bits.
 
-A scheme is a function from centred training rows to a `Hash`, and a line in `SCHEMES`.
+A scheme is a function from centred training rows to a `Hash`, and a line in `schemes.SCHEMES`.
 """
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -20,12 +19,26 @@ _FULL_EIGEN_WIDTH = 1024
 _NEGLIGIBLE = 1e-6  # a spread this far below the largest is float32 rounding
 
 
-class Hash(Protocol):
+class Hash(ABC):
+    @abstractmethod
     def bits(self, X: np.ndarray) -> np.ndarray:
         """The (rows, bits) booleans of centred float32 rows."""
 
+    @abstractmethod
     def fits(self, width: int, bits: int) -> bool:
         """Whether the arrays are those of a hash from `width` columns to `bits` bits."""
+
+    def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Between packed codes, which lie along the last axis: the Hamming distance."""
+        return np.bitwise_count(first ^ second).sum(axis=-1, dtype=np.int16)
+
+
+class OwnDistance(Hash):
+    """A hash whose codes are compared by a float32 distance of its own, from 0 up."""
+
+    @abstractmethod
+    def table(self, tiles: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """The `distances` from each row of 16-bit `words` to each slot of a `CodeTable`'s tiles, compiled."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +49,7 @@ class HashSettings:
 
 
 @dataclass(frozen=True, eq=False)
-class LinearHash:
+class LinearHash(Hash):
     """Bit j is set where x . directions[:, j] > thresholds[j]."""
 
     directions: np.ndarray
@@ -46,7 +59,7 @@ class LinearHash:
         return X @ self.directions > self.thresholds
 
     def fits(self, width: int, bits: int) -> bool:
-        return _is_real(self.directions, width, bits) and _is_real(self.thresholds, bits)
+        return is_real(self.directions, width, bits) and is_real(self.thresholds, bits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +77,9 @@ class Coder:
         """Raise InputError unless this turns `width` columns into `bits` bits. It may come from a file."""
         if not (
             isinstance(self.frame, Frame)
-            and _is_real(self.frame.centre, width)
-            and _is_real(np.asarray(self.frame.scale))
-            and hasattr(self.hash, "fits")
+            and is_real(self.frame.centre, width)
+            and is_real(np.asarray(self.frame.scale))
+            and isinstance(self.hash, Hash)
             and self.hash.fits(width, bits)
         ):
             raise InputError(f"These hash functions do not turn {width:,} columns into {bits:,} bits.")
@@ -81,7 +94,7 @@ def hyperplanes(X: np.ndarray, settings: HashSettings, rng: np.random.Generator)
 def eigen(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) -> Hash:
     """Thresholds along the leading directions: the wider the spread, the more evenly spaced quantiles."""
     if settings.axes == "principal":
-        axes, spreads = _principal_axes(X, settings.bits, rng)
+        axes, spreads = principal_axes(X, settings.bits, rng)
     else:
         spreads = X.std(axis=0, dtype=np.float64)
         leading = np.argsort(-spreads, kind="stable")[: settings.bits]
@@ -98,7 +111,7 @@ def itq(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) -> Hash
 
     Bits beyond the dimension keep their random directions: learned too, they would collapse onto each other.
     """
-    axes, _ = _principal_axes(X, settings.bits, rng)
+    axes, _ = principal_axes(X, settings.bits, rng)
     projected = X[:: -(-len(X) // _ITQ_ROWS)] @ axes
     projected -= projected.mean(axis=0)
     directions = _random_directions(axes.shape[1], settings.bits, True, rng)
@@ -110,14 +123,7 @@ def itq(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) -> Hash
     return _cut_at(X, axes @ directions, _plane_quantiles(X, settings.bits, rng))
 
 
-SCHEMES: dict[str, Callable[[np.ndarray, HashSettings, np.random.Generator], Hash]] = {
-    "hyperplanes": hyperplanes,
-    "eigen": eigen,
-    "itq": itq,
-}
-
-
-def _is_real(array: object, *shape: int) -> bool:
+def is_real(array: object, *shape: int) -> bool:
     return (
         isinstance(array, np.ndarray)
         and array.shape == shape
@@ -169,7 +175,7 @@ def _cut_at(X: np.ndarray, directions: np.ndarray, quantiles: np.ndarray) -> Lin
     return LinearHash(directions, thresholds)
 
 
-def _principal_axes(X: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(X: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Up to `count` principal axes as columns, and the spread along each, widest first."""
     X = X - X.mean(axis=0, dtype=np.float64).astype(np.float32)
     basis = None

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 TILE = 32  # gallery items scored together
 GROUP = 8  # queries scored together
+FEW = 16  # up to this many best scores are kept sorted in one vector
 CODE_TILE = 64  # binary codes compared together
 
 _CACHE_LINE = 64

@@ -31,12 +31,14 @@ def class_neighbours(
         return same, other
 
     shuffled = members[shuffled_rows(len(members), random_state)]
-    gallery = Gallery(X, shuffled, np.argsort(labels[shuffled], kind="stable"))
+    layout = np.argsort(labels[shuffled], kind="stable")
+    slot_labels = labels[shuffled[layout]]
+    gallery = Gallery(X, shuffled, layout, classes=slot_labels)
     slot_of_row = np.full(len(X), -1)
     slot_of_row[gallery.rows] = np.arange(len(members))
 
     order = np.argsort(labels[anchors], kind="stable")
-    anchors, slot_labels = anchors[order], labels[gallery.rows]
+    anchors = anchors[order]
     start, stop = (np.searchsorted(slot_labels, labels[anchors], side) for side in ("left", "right"))
     own, queries = slot_of_row[anchors], X[anchors]
     inside = np.column_stack([start, stop, own, own + 1])

@@ -34,6 +34,8 @@ _MODULES = {
     "learners.kernels": ("Chi2Map", "RBFMap"),
     "learners.space": ("FeatureMap",),
     "search.hashing": ("Coder", "LinearHash"),
+    "search.spectral": ("MultidimensionalHash", "SpectralHash"),
+    "search.spherical": ("SphericalHash",),
     "storage.project": ("DataRecord", "Project"),
 }
 

@@ -3,20 +3,33 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.base import clone
 
-from metricstudio import ExactIndex, HashIndex, InputError
+from metricstudio import CellIndex, ExactIndex, HashIndex, InputError
 from metricstudio.core import progress
 from metricstudio.core.errors import Cancelled
 
 X = np.random.default_rng(0).normal(size=(200, 5))
 
 
-@pytest.fixture(params=[ExactIndex(), HashIndex(), HashIndex(rerank=False)], ids=repr)
+@pytest.fixture(
+    params=[
+        ExactIndex(),
+        CellIndex(),
+        CellIndex(probes=2),
+        HashIndex(),
+        HashIndex(probes=2),
+        HashIndex(rerank=False),
+        HashIndex("mdsh"),
+        HashIndex("spherical", bits=32),
+    ],
+    ids=repr,
+)
 def index(request):
     return clone(request.param)
 
@@ -99,27 +112,32 @@ def test_a_long_search_can_be_stopped(index):
 def test_small_data_does_not_load_numba():
     script = """
 import sys, numpy as np
-from metricstudio import ExactIndex, HashIndex
+from metricstudio import CellIndex, ExactIndex, HashIndex
 from metricstudio.search.mining import class_neighbours
 X = np.random.default_rng(0).normal(size=(178, 13))
-for index in ExactIndex().fit(X), HashIndex().fit(X):
-    index.kneighbors(X), index.ranking(X)
+for index in ExactIndex(), CellIndex(), CellIndex(recall=0.8), HashIndex(), HashIndex(probes=1), HashIndex("mdsh"):
+    index.fit(X).kneighbors(X), index.ranking(X)
 class_neighbours(X, np.arange(178) % 3, 5)
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-@pytest.mark.parametrize("target", ["generic", "avx2"])
-def test_the_kernels_are_right_on_narrower_processors(target, tmp_path):
+def test_the_kernels_are_right_on_narrower_processors(tmp_path):
     from llvmlite.binding import get_host_cpu_features
 
-    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
-    if target == "avx2":
-        if not get_host_cpu_features().get("avx2"):
-            pytest.skip("this processor cannot run AVX2 code")
-        settings |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    targets = {"generic": ""} | ({"haswell": "+avx2,+fma"} if get_host_cpu_features().get("avx2") else {})
     tests = ["-k", "compiled and (any_shape or plain_sort)", "-p", "no:cacheprovider"]
-    command = [sys.executable, "-m", "pytest", "-q", str(Path(__file__).parent), *tests]
-    result = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+
+    def run_for(name):
+        settings = {
+            "NUMBA_CPU_NAME": name,
+            "NUMBA_CPU_FEATURES": targets[name],
+            "NUMBA_CACHE_DIR": str(tmp_path / name),
+        }
+        command = [sys.executable, "-m", "pytest", "-q", str(Path(__file__).parent), *tests]
+        return subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+
+    with ThreadPoolExecutor() as pool:
+        for result in pool.map(run_for, targets):
+            assert result.returncode == 0, result.stdout

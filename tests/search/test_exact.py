@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from metricstudio import ExactIndex
+from metricstudio.search.gallery import Gallery
 
 
 def assert_as_brute_force(gallery, queries, k):
@@ -22,29 +23,6 @@ def test_any_shape_matches_brute_force(seed, either_path):
         X = X.round()[rng.integers(len(X), size=len(X))]  # ties and duplicates
     for k in {1, min(items, 7), int(rng.integers(1, items + 1)), items}:
         assert_as_brute_force(X[:items], X[items:], k)
-
-
-AWKWARD = {
-    "far from the origin": lambda X, rng: X + 1e9,
-    "tiny": lambda X, rng: X * 1e-9,
-    "huge": lambda X, rng: X * 1e9,
-    "below float32": lambda X, rng: X * 1e-60,
-    "above float32": lambda X, rng: X * 1e60,
-    "tight clusters far apart": lambda X, rng: X + 1e7 * rng.normal(size=(3, 12))[np.arange(len(X)) % 3],
-    "one column dominates": lambda X, rng: X * np.r_[1e6, np.ones(11)],
-    "one outlier": lambda X, rng: np.vstack([X[:-1], np.full(12, 1e9)]),
-    "a huge constant column": lambda X, rng: np.column_stack([X * 1e-3, np.full(len(X), 1e30)]),
-    "lengths over many decades": lambda X, rng: X * 10 ** rng.uniform(-6, 6, (len(X), 1)),
-    "all equal": lambda X, rng: np.ones_like(X),
-    "float32 far from the origin": lambda X, rng: (X + 1e4).astype(np.float32),
-}
-
-
-@pytest.fixture(params=AWKWARD)
-def awkward(request):
-    rng = np.random.default_rng(0)
-    X = AWKWARD[request.param](rng.normal(size=(1540, 12)), rng)
-    return X[40:], X[:50]
 
 
 def test_awkward_data_matches_brute_force(awkward, either_path):
@@ -97,3 +75,23 @@ def test_pair_distances_and_size():
     index = ExactIndex().fit(X)
     assert index.pair_distances(X, X[[1, 1]]).tolist() == [5, 0]
     assert index.bytes_per_item == 8
+
+
+@pytest.mark.parametrize("k", [1, 10, 50])
+def test_copies_are_passed_over_without_changing_the_answer(k, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.vstack(
+        [rng.normal(size=(3, 6)).repeat(1000, axis=0), np.eye(6).repeat(99, axis=0), rng.normal(size=(99, 6))]
+    )
+    index, queries, measured = ExactIndex().fit(X), X[::40] + 0.01, []
+    expected = index.shuffled_[
+        np.argsort(cdist(queries, X)[:, index.shuffled_].round(12), kind="stable")[:, :k]
+    ]
+    measure = Gallery.squares_to
+    monkeypatch.setattr(
+        Gallery,
+        "squares_to",
+        lambda *given, **named: measured.append(len(given[2])) or measure(*given, **named),
+    )
+    np.testing.assert_array_equal(index.kneighbors(queries, k)[1], expected)
+    assert sum(measured) < 3 * (k + 1) * len(queries)

@@ -3,9 +3,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from metricstudio import ExactIndex, HashIndex, InputError
-from metricstudio.search.hashing import SCHEMES
+from metricstudio.search import hashed
+from metricstudio.search.schemes import OWN_DISTANCE, SCHEMES
 
 every_scheme = pytest.mark.parametrize("hashing", SCHEMES)
+HAMMING = [name for name in SCHEMES if name not in OWN_DISTANCE]
 
 
 def bits_of(index, X):
@@ -28,7 +30,7 @@ def test_search_matches_a_plain_sort_of_the_codes(bits, items, either_path):
     rng = np.random.default_rng([bits, items])
     X = clustered(items + 20, int(rng.integers(1, 30)), bits)
     gallery, queries, k = X[:items], X[items:], min(items, int(rng.integers(1, 20)))
-    settings = {"bits": bits, "hashing": str(rng.choice(list(SCHEMES))), "epsilon": rng.choice([0.2, 1, 3])}
+    settings = {"bits": bits, "hashing": str(rng.choice(HAMMING)), "epsilon": rng.choice([0.2, 1, 3])}
 
     alone = HashIndex(rerank=False, **settings).fit(gallery)
     table = hamming(alone, queries, gallery)
@@ -83,7 +85,9 @@ def test_defaults_find_most_nearest_neighbours(hashing, items, width):
         X = X @ np.random.default_rng(1).normal(size=(30, width))
     index = HashIndex(hashing, axes="principal").fit(X[200:])
     found = index.kneighbors(X[:200], 1)[1][:, 0]
-    assert np.mean(found == cdist(X[:200], X[200:]).argmin(axis=1)) > 0.8
+    # In few dimensions, waves are finer than the gaps between items, and spheres through the median all agree.
+    least = 0.8 if hashing in ("hyperplanes", "eigen", "itq") or width > 4 else 0.5
+    assert np.mean(found == cdist(X[:200], X[200:]).argmin(axis=1)) > least
 
 
 @every_scheme
@@ -95,7 +99,7 @@ def test_scale_and_origin_do_not_matter(hashing, factor, shift):
     assert np.mean(plain == other) > 0.97
 
 
-@pytest.mark.parametrize("hashing", ["hyperplanes", "itq"])
+@pytest.mark.parametrize("hashing", ["hyperplanes", "itq", "spherical"])
 def test_bits_split_the_training_rows_in_half(hashing):
     X = np.exp(clustered(400, 12) / 4) + 50
     assert (bits_of(HashIndex(hashing).fit(X), X).sum(axis=0) == 200).all()
@@ -172,8 +176,52 @@ def test_pair_distances_and_size():
 
 
 @pytest.mark.parametrize(
-    "setting", [{"bits": 0}, {"bits": 1025}, {"epsilon": -1}, {"hashing": "md5"}, {"axes": "x"}]
+    "setting",
+    [
+        {"bits": 0},
+        {"bits": 1025},
+        {"epsilon": -1},
+        {"hashing": "md5"},
+        {"axes": "x"},
+        {"cells": "x"},
+        {"probes": 0},
+    ],
 )
 def test_bad_options_are_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         HashIndex(**setting).fit(np.eye(3))
+
+
+@pytest.mark.parametrize(
+    ("items", "probes", "k"), [(40, 1, 3), (700, 1, 200), (1500, 3, 5), (3001, 5, 1), (900, 99, 4)]
+)
+def test_with_cells_search_is_a_plain_sort_of_the_nearest_cells(items, probes, k, either_path):
+    X = clustered(items + 30, 9)
+    gallery, queries = X[:items], X[items:]
+    index = HashIndex(bits=40, probes=probes).fit(gallery)
+    size, table, truth = (
+        max(k, index.shortlist_size),
+        hamming(index, queries, gallery),
+        cdist(queries, gallery),
+    )
+    slots = index.shuffled_[np.argsort(index.cells_[index.shuffled_], kind="stable")]
+    distances, rows = index.kneighbors(queries, k)
+    for query, cells in enumerate(cdist(queries, index.centres_).argsort()):
+        enough = np.bincount(index.cells_)[cells].cumsum().searchsorted(size) + 1
+        scanned = slots[np.isin(index.cells_[slots], cells[: max(probes, enough)])]
+        short = scanned[np.argsort(table[query, scanned], kind="stable")[:size]]
+        np.testing.assert_array_equal(rows[query], short[truth[query, short].argsort()[:k]])
+    np.testing.assert_allclose(distances, np.take_along_axis(truth, rows, 1))
+
+
+def test_a_large_gallery_gets_cells_and_keeps_its_recall(monkeypatch):
+    monkeypatch.setattr(hashed, "LARGE_GALLERY", 8000)
+    X = clustered(8500, 12)
+    nearest = ExactIndex().fit(X[500:]).kneighbors(X[:500], 1)[1]
+    whole, default = HashIndex(cells=False).fit(X[500:]), HashIndex().fit(X[500:])
+    assert whole.cells_ is None and default.bytes_per_item == whole.bytes_per_item + 4
+    recalls = [np.mean(index.kneighbors(X[:500], 1)[1] == nearest) for index in (whole, default)]
+    assert recalls[1] > recalls[0] - 0.01
+    for plain in (HashIndex(rerank=False), HashIndex("spherical", bits=4)):
+        assert plain.fit(X[500:]).cells_ is None
+    assert HashIndex().fit(X[501:]).cells_ is None

@@ -45,3 +45,10 @@ def test_ties_favour_no_class(either_path):
 def test_labels_must_match_the_rows():
     with pytest.raises(InputError, match="one label for each of the 3"):
         class_neighbours(np.zeros((3, 2)), [0, 1], 1)
+
+
+def test_copies_of_one_row_are_found_in_every_class(either_path):
+    X, labels = np.ones((600, 3)), np.arange(600) % 3
+    same, other = class_neighbours(X, labels, 4)
+    assert (same >= 0).all() and (same != np.arange(600)[:, None]).all() and (other >= 0).all()
+    assert (labels[same] == labels[:, None]).all() and (labels[other] != labels[:, None]).all()

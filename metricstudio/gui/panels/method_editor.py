@@ -6,18 +6,22 @@ from PySide6.QtWidgets import QDialog, QFrame, QWidget
 from metricstudio.core.errors import InputError
 from metricstudio.core.options import Option
 from metricstudio.experiment.registry import METHODS
-from metricstudio.experiment.spec import EXACT, MethodSpec
+from metricstudio.experiment.spec import CELL_OPTIONS, CELLS, EXACT, FLAT, MethodSpec
 from metricstudio.gui.forms import OptionsForm, Wording
 from metricstudio.gui.session import Session
 from metricstudio.gui.widgets import STRETCH, ElidedLabel, button, column, frame, label, row, scrolled
 
-_HASHING: Wording = {
+_SEARCH: Wording = {
     "hash": {
-        EXACT: "none: exact search",
+        EXACT: "none",
         "hyperplanes": "random hyperplanes",
         "eigen": "eigen hashing",
         "itq": "ITQ",
-    }
+        "spectral": "spectral hashing",
+        "mdsh": "multidimensional spectral",
+        "spherical": "spherical hashing",
+    },
+    "index": {FLAT: "the whole gallery", CELLS: "the nearest cells"},
 }
 
 
@@ -36,7 +40,7 @@ class MethodEditor(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Method options" if replacing else "Add a method")
         self.learner = OptionsForm(learner, title_width=140)
-        self.index = OptionsForm(index, _HASHING, title_width=140)
+        self.index = OptionsForm(index, _SEARCH, title_width=140)
         self.spec = ElidedLabel("small")
         self.problem = label(role="error", wrap=True)
         self.save = button("Save" if replacing else "Add", self.accept, role="primary")
@@ -83,8 +87,9 @@ class MethodEditor(QDialog):
         self._check()
 
     def _check(self) -> None:
-        exact = self.index.fields["hash"].value() == EXACT
-        self.index.hide_options(self.index.fields.keys() - {"hash"} if exact else ())
+        fields = self.index.fields
+        hidden = {"recall"} if fields["hash"].value() != EXACT else fields.keys() - {"hash", *CELL_OPTIONS}
+        self.index.hide_options(hidden if fields["index"].value() == CELLS else hidden | {"probes", "recall"})
         try:
             self.spec.setText(f"On the command line: --method {self.method()}")
             self._complain(None)

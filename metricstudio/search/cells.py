@@ -1,0 +1,170 @@
+"""Search in the nearest k-means cells."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from metricstudio.core.errors import InputError
+from metricstudio.core.options import check_options, option
+from metricstudio.core.parallel import map_blocks
+from metricstudio.search.checks import as_matrix, check_count
+from metricstudio.search.exact import ExactIndex
+from metricstudio.search.gallery import Bounds, Gallery, Plan, block_size, is_small, nothing_found
+from metricstudio.search.layout import FEW, GROUP, TILE, aligned_zeros
+from metricstudio.search.partition import (
+    DEFAULT_NEIGHBOURS,
+    DEFAULT_RECALL,
+    Layout,
+    Reach,
+    draw_cells,
+    probes_option,
+)
+
+_FIRST_LOOK = 8  # tiles
+_ROOMY = 16  # the more queries in a block, the more of them share each cell
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CellIndex(ExactIndex):
+    """Splits the gallery into k-means cells, and searches exactly in the cells nearest to each query.
+
+    Give `probes` or `recall`; with neither, the recall is 0.99. It refers to the nearest `n_neighbors`, or to as
+    many as are asked for if that is more. `random_state` draws the cells and the order of tied rows.
+    """
+
+    probes: int | None = probes_option()
+    recall: float | None = option(
+        None,
+        float,
+        "Target recall",
+        "In place of probes: look into as many cells as it takes to find this share of the true neighbours, "
+        f"as measured on gallery items. auto is {DEFAULT_RECALL}, and 1 is exact search.",
+        low=0,
+        high=1,
+    )
+    n_neighbors: int = DEFAULT_NEIGHBOURS
+
+    def check(self) -> None:
+        """Raise InputError if an option is wrong, or at odds with another."""
+        check_options(self)
+        check_count(self.n_neighbors, math.inf)
+        if self.probes is not None and self.recall is not None:
+            raise InputError("Give either probes or a target recall, not both: the recall sets the probes.")
+
+    def fit(self, gallery: Any, y: Any = None, *, training: Any = None) -> Self:
+        """Index the rows of `gallery`. The cells' centres are fitted on `training`, or else on the gallery."""
+        self.check()
+        vectors = as_matrix(gallery, "gallery", least=1)
+        if training is not None:
+            training = as_matrix(training, "training rows", vectors.shape[1], least=1)
+        cells = draw_cells(vectors, training, self.random_state)
+        self._hold(vectors, self.random_state)
+        self.centres_, self.cells_ = cells
+        self._gallery.prepare()
+        self._reach(1)
+        return self
+
+    def kneighbors(self, queries: Any, n_neighbors: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """The Euclidean distances and the gallery rows of each query's neighbours, nearest first.
+
+        A query whose cells hold too few items looks into the next nearest as well.
+        """
+        queries = self._checked(queries)
+        (count, width), items, cells = queries.shape, len(self.vectors_), len(self.centres_)
+        reach = self._reach(k := check_count(n_neighbors, items))
+        if reach.probes >= cells:
+            squares, rows = self._gallery.nearest(queries, k)
+        elif is_small(count, items, width):
+            hidden = self._places(queries, reach).take(self.cells_[self._gallery.rows], axis=1) > 0
+            squares, rows = self._gallery.nearest_unless(queries, k, hidden)
+        else:
+            squares, rows = nothing_found(count, k)
+            _ = self._largest, self._partition.centres.gallery.tiles, self._gallery.terms_for(k)
+            work = width * items * max(32, reach.probes) // cells
+            map_blocks(
+                lambda block: self._search(queries[block], reach, squares[block], rows[block]),
+                count,
+                block_size(count, width + 16 * k + cells // 4, work, GROUP, _ROOMY),
+            )
+        return np.sqrt(squares, out=squares), rows
+
+    def ranking(self, queries: Any) -> np.ndarray:
+        """A (queries, gallery) float32 table whose rows sort into this index's order of the whole gallery.
+
+        The probed cells' items come first, below 1 and in the order of the metric. The other cells follow from
+        nearest to farthest, each with its items tied. Safe to call from several threads at once.
+        """
+        queries = self._checked(queries)
+        table, behind = (
+            super().ranking(queries),
+            self._places(queries, self._reach(1)).take(self.cells_, axis=1),
+        )
+        # A power of two keeps the ties.
+        np.ldexp(table, -np.frexp(table.max(axis=1, keepdims=True))[1], out=table)
+        return np.maximum(table, behind, out=table)
+
+    @property
+    def bytes_per_item(self) -> int:
+        """What has to be stored for each gallery item: its vector and its cell."""
+        return super().bytes_per_item + self.cells_.itemsize
+
+    def _reach(self, k: int) -> Reach:
+        self.check()
+        if self.probes is not None:
+            return Reach(int(self.probes), least=k)
+        target = DEFAULT_RECALL if self.recall is None else self.recall, max(k, self.n_neighbors)
+        if target not in self._leeways:
+            self._leeways[target] = self._partition.leeway_for(*target, self._gallery)
+        return self._partition.reach(self._leeways[target], k)
+
+    def _places(self, queries: np.ndarray, reach: Reach) -> np.ndarray:
+        """For each query and cell: 0 if it is probed, and else the number of nearer cells."""
+        order, wanted = self._partition.centres.in_order(queries, reach)
+        places = np.empty(order.shape, np.float32)
+        np.put_along_axis(places, order, np.where(wanted, 0, np.arange(order.shape[1])), axis=1)
+        return places
+
+    def _search(self, queries: np.ndarray, reach: Reach, *best: np.ndarray) -> None:
+        """Search for one block of queries, filling in their `best` squares and rows."""
+        from metricstudio.search.cell_kernels import first_bounds, group_by_cell
+
+        (count, k), gallery, centres = best[0].shape, self._gallery, self._partition.centres
+        queries = queries.astype(np.float64, copy=False)
+        rounded = gallery.rounded(queries)
+        choice = centres.choose(queries, reach, False, rounded)
+
+        most = min(len(choice.cells), 2 * len(centres))
+        visits, places = np.empty((most, 4), np.int64), np.zeros(2 * len(centres), np.int64)
+        members = np.full((len(choice.cells) // GROUP + most, GROUP), count, np.int32)
+        nearest, made = group_by_cell(*choice, self._layout.first_tiles, places, visits, members.ravel())
+
+        bounds = Bounds.open(count, k)
+        if k <= FEW:
+            scores = aligned_zeros((GROUP * _FIRST_LOOK, TILE), np.float32)
+            first_bounds(
+                *gallery.tiles, self._largest, *rounded, visits[:nearest], members, k, *bounds, scores
+            )
+        gallery.scan(queries, rounded, Plan(visits[:made], members), bounds, *best)
+
+    @cached_property
+    def _leeways(self) -> dict[tuple[float, int], float]:
+        """By target recall and number of neighbours."""
+        return {}
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return self._partition.layout(TILE)
+
+    @cached_property
+    def _gallery(self) -> Gallery:
+        return Gallery(
+            self.vectors_, self.shuffled_, self._layout.turns, frame=self._partition.centres.gallery.frame
+        )
+
+    @cached_property
+    def _largest(self) -> np.ndarray:
+        """The largest terms of each tile."""
+        return np.fmax.reduce(self._gallery.tiles.terms, axis=2)
