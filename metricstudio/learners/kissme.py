@@ -7,6 +7,7 @@ import numpy as np
 
 from metricstudio.core.linalg import symmetric_eigen
 from metricstudio.core.options import AUTO, option
+from metricstudio.learners.balancing import balanced_covariances, row_weights
 from metricstudio.learners.base import ALL, MetricLearner, dimensions, size_axis
 from metricstudio.learners.lesson import Lesson
 from metricstudio.learners.pairing import (
@@ -73,8 +74,9 @@ class KISSME(MetricLearner):
         str,
         "Pairs",
         "Which pairs to form from labels. neighbours: each sample with those nearest to it, best for k-NN. "
-        "all: every pair, best for verification and unseen classes.",
-        choices=("neighbours", "all"),
+        "all: every pair, best for unseen classes. balanced: every pair, with large classes weighed down, "
+        "best for verification.",
+        choices=("neighbours", "all", "balanced"),
     )
     shrinkage: float | str = option(
         AUTO,
@@ -115,13 +117,22 @@ class KISSME(MetricLearner):
     )
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
+        others = "balanced" if self.goal == "verify" and lesson.pairs is None else "all"
         return {
-            **mining_axes(lesson, self.goal, "all", neighbours=10, rounds=(1, 2, 3)),
+            **mining_axes(lesson, self.goal, others, neighbours=10, rounds=(1, 2, 3)),
             "n_components": size_axis(lesson, settings, 48),
             "shrinkage": Axis([0.001, 0.03, 0.1, 0.3, 0.6, 0.85], 0.1),
             "blend": Axis([0.0, 0.1, 0.3, 0.6], 0.1),
             "normalise": Axis(["no", "yes"], "no"),
         }
+
+    def _order(self) -> list[str | Settings]:
+        order = super()._order()
+        if self.goal == "verify":  # many dimensions pay only under the cosine, and the cosine only with many
+            for size in (256, ALL):
+                together = {"pairs": "balanced", "normalise": "yes", "n_components": size, "blend": 0.0}
+                order.insert(order.index("normalise"), together)
+        return order
 
     def _learn(self, lesson: Lesson, settings: Settings) -> Projection:
         size = dimensions(settings, lesson.space(settings).rank)
@@ -131,6 +142,10 @@ class KISSME(MetricLearner):
             similar, dissimilar = self._covariances(lesson, settings, size, mining_rounds(lesson, settings))
             matrix = kiss_matrix(similar, dissimilar, settings["shrinkage"])
             projection = clipped_factor(matrix, similar, settings["blend"])
+            if settings["pairs"] == "balanced" and lesson.labels is not None:
+                # Angles are measured from the mean under the same weights.
+                centre = row_weights(lesson.labels) @ lesson.coordinates(settings)[:, :size]
+                projection = replace(projection, offset=-projection(centre[None])[0])
         return replace(projection, normalise=settings["normalise"] == "yes")
 
     def _covariances(
@@ -144,6 +159,8 @@ class KISSME(MetricLearner):
                 return pair_covariances(Z, neighbour_pairs(lesson, before(Z), settings["neighbours"]))
             if settings["pairs"] == "all" and lesson.labels is not None:
                 return all_pair_covariances(Z, lesson.labels)
+            if settings["pairs"] == "balanced" and lesson.labels is not None:
+                return balanced_covariances(Z, lesson.labels)
             return pair_covariances(Z, first_pairs(lesson, settings))
 
         key = ("covariances", space_key(settings), settings["pairs"], settings["neighbours"], size)

@@ -6,18 +6,22 @@ from typing import ClassVar
 import numpy as np
 
 from metricstudio.core.jit import kernel
-from metricstudio.core.linalg import row_dots, scatter, symmetric_eigen, unit_rows
+from metricstudio.core.linalg import inverse_root, row_dots, scatter, symmetric_eigen, unit_rows
 from metricstudio.core.options import AUTO, option
 from metricstudio.evaluation.split import Pairs
 from metricstudio.evaluation.verification import best_threshold
 from metricstudio.learners.base import ALL, dimensions
 from metricstudio.learners.iterative import IterativeLearner, Objective
 from metricstudio.learners.lesson import Lesson
+from metricstudio.learners.pairing import first_pairs, pair_covariances
 from metricstudio.learners.space import Projection, Settings, space_key
 from metricstudio.learners.tuning import Axis
 
 _START_ROWS = 5000
+_START_PAIRS = 50_000
+_START_SHRINKAGE = 0.1  # of the mean variance
 _KMEANS_ROUNDS = 10
+_WIDE = 512  # features; from here on, tuning for verification leaves out the candidates that seldom win
 
 
 @kernel
@@ -109,10 +113,23 @@ class HingeObjective(Objective):
             else self.lesson.rng().choice(self.U, _START_ROWS, replace=False)
         )
 
+    def _discriminants(self) -> np.ndarray:
+        """Axes that whiten the differences of similar pairs, in order of how widely dissimilar pairs spread."""
+        pairs = first_pairs(self.lesson, self.settings)
+        similar, dissimilar = pair_covariances(
+            self.U, pairs.select(np.arange(0, len(pairs), 1 + len(pairs) // _START_PAIRS))
+        )
+        floor = _START_SHRINKAGE * (np.trace(similar) or 1.0) / len(similar) * np.eye(len(similar))
+        whitening = inverse_root(similar + floor, 0)
+        return whitening @ symmetric_eigen(whitening.T @ dissimilar @ whitening)[1]
+
     def start(self) -> np.ndarray:
         init, size = self.settings["init"], dimensions(self.settings, self.U.shape[1])
         if init == "random":
             return np.linalg.qr(self.lesson.rng().standard_normal((self.U.shape[1], size)))[0]
+        if init == "lda":
+            key = "discriminants", self._key, self.settings["pairs"], self.settings["neighbours"]
+            return self.lesson.remember(key, self._discriminants)[:, :size]
         if init == "kmeans":
             return _cluster_centres(self._sample(), size, self.lesson.rng()).T
         values, axes = self.lesson.remember(
@@ -151,8 +168,9 @@ class QCSML(IterativeLearner):
         str,
         "Start",
         "The projection that training starts from. pca: PCA-whitening. kmeans: cluster centres. "
-        "random: random axes. identity: the principal axes, not whitened.",
-        choices=("pca", "kmeans", "random", "identity"),
+        "random: random axes. identity: the principal axes, not whitened. "
+        "lda: the axes that best tell similar pairs from dissimilar ones, which suits verification.",
+        choices=("pca", "kmeans", "random", "identity", "lda"),
     )
     lift: float | str = option(
         AUTO,
@@ -177,9 +195,33 @@ class QCSML(IterativeLearner):
         *("n_components", "neighbours", "steps", "rounds"),
     )
 
+    def _order(self) -> list[str | Settings]:
+        order = super()._order()
+        if self.goal != "verify":
+            return order
+        # The discriminant start is good already, and long steps would undo it.
+        gentle: Settings = {"pairs": "balanced", "init": "lda", "lift": 0.0, "learning_rate": 0.003}
+        if self.n_features_in_ < _WIDE:
+            order.insert(order.index("scaling"), gentle)
+            return order
+        papers: Settings = {"init": "pca", "lift": "none", "scaling": "none"}
+        return [
+            papers,
+            gentle,
+            "scaling",
+            "kernel_width",
+            "lift",
+            "learning_rate",
+            "pairs",
+            "n_components",
+            "steps",
+        ]
+
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
         return super()._axes(lesson, settings) | {
-            "init": Axis(["identity", "pca"], "identity", ordered=False),
+            "init": Axis(
+                ["identity", "pca", *(["lda"] if self.goal == "verify" else [])], "identity", ordered=False
+            ),
             "lift": Axis(["none", 0.0, 1.0, 3.0], 0.0, ordered=False),
         }
 

@@ -11,8 +11,8 @@ import numpy as np
 from metricstudio.core.linalg import fill_rows, row_dots
 from metricstudio.core.parallel import map_blocks
 from metricstudio.evaluation.folding import assign_folds, duplicate_units, linked_units, merge_units
-from metricstudio.evaluation.pairs import sample_pairs
 from metricstudio.evaluation.split import Pairs
+from metricstudio.learners.balancing import balanced_pairs, distinct
 from metricstudio.learners.lesson import Lesson
 from metricstudio.learners.space import Projection, Settings, Spaces
 from metricstudio.search.mining import class_neighbours
@@ -43,7 +43,7 @@ class Fold:
         if self.held.pairs is not None:
             return self.held.pairs
         assert self.held.labels is not None
-        return sample_pairs(self.held.labels, _SCORED_PAIRS, self.held.rng())
+        return distinct(balanced_pairs(self.held.labels, _SCORED_PAIRS, self.held.rng()))
 
     @cached_property
     def _search(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -156,7 +156,7 @@ def plan_validation(
         units, unseen = _pair_units(sample, groups, unseen=goal != "classify")
         goal = "retrieve" if unseen and goal != "verify" else "verify"
     elif lesson.labels is not None:
-        sample = lesson.select(_sample_rows(lesson.labels, most_rows, rng))
+        sample = lesson.select(sample_rows(lesson.labels, most_rows, rng))
         assert sample.labels is not None
         strata, units = sample.labels, _row_units(sample, groups)
         if goal in ("retrieve", "verify") and (np.bincount(strata) > 1).sum() >= _FEWEST_UNSEEN_CLASSES:
@@ -188,7 +188,7 @@ def plan_validation(
     return Validation([fold for fold in folds if fold.usable], measure, repeats, parallel)
 
 
-def _sample_rows(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def sample_rows(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Rows at random, or whole classes where thinning them would leave a row without its class-mates."""
     if len(labels) <= count:
         return np.arange(len(labels))
