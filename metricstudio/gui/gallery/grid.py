@@ -1,23 +1,29 @@
 """One query at the left and, for each run, an aligned row of its nearest neighbours."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from metricstudio.gui.gallery.pictures import Pictures
+from metricstudio.gui.gallery.pictures import GUEST, Pictures
 from metricstudio.gui.painting import CENTRE, draw_box, draw_dot, draw_mark, draw_text, text_width
 from metricstudio.gui.plots.panel import Key
+from metricstudio.gui.plots.plot import Plot, Rows, draw_paragraph, in_sight
 from metricstudio.gui.text import counted, tip
-from metricstudio.gui.theme import LIGHT, Theme
-from metricstudio.gui.widgets import Painted
+from metricstudio.gui.theme import Theme
 
 _MARGIN, _GAP = 12, 5
 _QUERY_WIDTH, _TITLE_WIDTH = 128, 170
-_LOWEST_ROW, _HIGHEST_ROW = 80, 150
+_LOWEST_ROW, _HIGHEST_ROW = 76, 140
 _LINE = 14
+
+
+def distance_text(value: float, in_bits: bool) -> str:
+    if in_bits:
+        return counted(round(value), "bit")
+    return f"{value:,.0f}" if 1e3 <= value < 1e6 else f"{value:#.3g}".rstrip(".")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,31 +33,52 @@ class Strip:
     key: Key
     rows: np.ndarray  # of the data set, nearest first
     distances: np.ndarray
-    predicted: int
+    predicted: int | None = None
     in_bits: bool = False
+    remark: str = ""  # in place of a prediction
 
     def distance(self, rank: int) -> str:
-        value = self.distances[rank]
-        if self.in_bits:
-            return counted(round(value), "bit")
-        return f"{value:,.0f}" if 1e3 <= value < 1e6 else f"{value:#.3g}".rstrip(".")
+        return distance_text(self.distances[rank], self.in_bits)
 
 
-class NeighbourGrid(Painted):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pictures: Pictures | None = None
-        self.query = 0
-        self.strips: Sequence[Strip] = ()
-        self.theme = LIGHT
-        self.setAccessibleName("Nearest neighbours")
+@dataclass(eq=False)
+class NeighbourGrid(Plot):
+    pictures: Pictures
+    query: int
+    strips: Sequence[Strip]
+    note: str = ""
+    name = "Nearest neighbours"
 
-    def draw(self, pictures: Pictures, query: int, strips: Sequence[Strip], theme: Theme) -> None:
-        self.pictures, self.query, self.strips, self.theme = pictures, query, strips, theme
-        ranked = sorted((rank, int(row)) for strip in strips for rank, row in enumerate(strip.rows[:20]))
-        pictures.fetch([query, *(row for _, row in ranked)])
-        self.setMinimumHeight(_LOWEST_ROW * len(strips))
-        self.update()
+    def least_height(self, width: float) -> float:
+        return _LOWEST_ROW * len(self.strips)
+
+    def page(self) -> tuple[float, float]:
+        return 1000, max(200, 100 * len(self.strips))
+
+    def parts(self) -> list[Plot]:
+        return [replace(self, pictures=self.pictures.for_file(), note="")]
+
+    def rows(self) -> Rows:
+        name, label = self.pictures.name, self.pictures.label
+        rows: Rows = [["query", "query's class", "run", "rank", "neighbour", "class", "distance", "unit"]]
+        for strip in self.strips:
+            unit = "bits" if strip.in_bits else "metric"
+            for rank, (row, distance) in enumerate(
+                zip(strip.rows.tolist(), strip.distances.tolist(), strict=True)
+            ):
+                rows.append(
+                    [
+                        name(self.query),
+                        label(self.query),
+                        strip.key.name,
+                        rank + 1,
+                        name(row),
+                        label(row),
+                        distance,
+                        unit,
+                    ]
+                )
+        return rows
 
     def _band(self, box: QRectF, place: int) -> QRectF:
         height = min(box.height() / len(self.strips), _HIGHEST_ROW)
@@ -60,53 +87,55 @@ class NeighbourGrid(Painted):
 
     def _query_box(self, box: QRectF) -> QRectF:
         """Keeps to the part that is in sight, so the query stays while the runs scroll."""
-        scrolled = max(0, -self.y()) if self.parentWidget() else 0
-        return QRectF(box.left() + _MARGIN, box.top() + scrolled, _QUERY_WIDTH, _QUERY_WIDTH + 58)
+        return QRectF(box.left() + _MARGIN, max(0, box.top()), _QUERY_WIDTH, _QUERY_WIDTH + 58)
 
     def cards(self, box: QRectF) -> Iterator[tuple[Strip, int, QRectF]]:
         """Each neighbour that there is room for, with its rank."""
         for place, strip in enumerate(self.strips):
             band = self._band(box, place).adjusted(_TITLE_WIDTH, 0, _GAP, 0)
-            count = max(1, min(10, int(band.width() // max(88, band.height() * 0.8))))
+            count = max(1, min(10, int(band.width() // max(86, band.height() * 0.8))))
             step = band.width() / count
             for rank in range(min(count, len(strip.rows))):
                 yield strip, rank, QRectF(band.left() + rank * step, band.top(), step - _GAP, band.height())
 
-    def moveEvent(self, event: object) -> None:
-        self.update()
+    def _card_at(self, point: QPointF, box: QRectF) -> tuple[Strip, int, QRectF] | None:
+        return next((found for found in self.cards(box) if found[2].contains(point)), None)
 
-    def tip_at(self, point: QPointF) -> str:
-        if self.pictures is None:
-            return ""
-        box = QRectF(self.rect())
+    def tip_at(self, point: QPointF, box: QRectF) -> str:
         if self._query_box(box).contains(point):
             return tip(*self.pictures.describe(self.query))
-        for strip, rank, card in self.cards(box):
-            if card.contains(point):
-                return tip(
-                    f"Neighbour {rank + 1}, at {strip.distance(rank)}",
-                    *self.pictures.describe(strip.rows[rank]),
-                )
-        return tip(
-            *(strip.key.name for at, strip in enumerate(self.strips) if self._band(box, at).contains(point))
-        )
+        if found := self._card_at(point, box):
+            strip, rank, _ = found
+            return tip(
+                f"Neighbour {rank + 1}, at {strip.distance(rank)}", *self.pictures.describe(strip.rows[rank])
+            )
+        under = [strip for at, strip in enumerate(self.strips) if self._band(box, at).contains(point)]
+        return tip(*(text for strip in under for text in (strip.key.name, strip.remark)))
 
-    def paint(self, painter: QPainter, box: QRectF) -> None:
-        if self.pictures is None:
-            return
-        self._paint_query(painter, self._query_box(box), self.pictures)
+    def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
+        self._paint_query(painter, self._query_box(box), theme)
         for place, strip in enumerate(self.strips):
-            self._paint_title(painter, self._band(box, place), strip, self.pictures)
+            if in_sight(painter, band := self._band(box, place)):
+                self._paint_title(painter, band, strip, theme)
         for strip, rank, card in self.cards(box):
-            self._paint_card(painter, card, strip, rank, self.pictures)
+            if in_sight(painter, card):
+                self._paint_card(painter, card, strip, rank, theme)
 
-    def _paint_query(self, painter: QPainter, box: QRectF, pictures: Pictures) -> None:
-        theme, inner = self.theme, box.adjusted(8, 6, -8, -6)
+    def paint_over(self, painter: QPainter, box: QRectF, theme: Theme, pointer: QPointF | None) -> None:
+        """Shows where the other runs put the neighbour under the pointer."""
+        if pointer is not None and (found := self._card_at(pointer, box)):
+            for strip, rank, card in self.cards(box):
+                if strip.rows[rank] == found[0].rows[found[1]]:
+                    draw_box(painter, card, None, theme.accent_text)
+
+    def _paint_query(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
+        pictures, inner = self.pictures, box.adjusted(8, 6, -8, -6)
         draw_box(painter, box, theme.accent_soft)
+        heading = "NEW QUERY" if self.query == GUEST else "QUERY"
         draw_text(
             painter,
             QRectF(inner.left(), inner.top(), inner.width(), 18),
-            "QUERY",
+            heading,
             theme.accent_text,
             10,
             CENTRE,
@@ -116,38 +145,62 @@ class NeighbourGrid(Painted):
         pictures.paint(painter, picture, self.query, theme, theme.accent_text)
         line = QRectF(inner.left(), picture.bottom() + 5, inner.width(), 18)
         draw_text(
-            painter, line, pictures.dataset.label_of(self.query) or "", theme.text, 13, CENTRE, bold=True
+            painter, line, pictures.label(self.query) or "Class unknown", theme.text, 13, CENTRE, bold=True
         )
         name = pictures.name(self.query)
         draw_text(
             painter, line.translated(0, 17), name, theme.muted, 11, CENTRE, elide=Qt.TextElideMode.ElideLeft
         )
-
-    def _paint_title(self, painter: QPainter, band: QRectF, strip: Strip, pictures: Pictures) -> None:
-        dataset = pictures.dataset
-        line = QRectF(band.left() + 18, band.center().y() - 19, _TITLE_WIDTH - 22, 18)
-        draw_dot(painter, QPointF(band.left() + 6, line.center().y()), strip.key.colour)
-        draw_text(painter, line, strip.key.name, self.theme.text, 12, bold=True)
-        line.translate(0, 20)
-        right = strip.predicted == dataset.labels[self.query]
-        draw_mark(painter, QPointF(band.left() + 6, line.center().y()), right, self.theme)
-        answer = f"predicts {dataset.classes[strip.predicted]}" if strip.predicted >= 0 else "has no answer"
-        draw_text(painter, line, answer, self.theme.good if right else self.theme.bad, 12)
-
-    def _paint_card(
-        self, painter: QPainter, card: QRectF, strip: Strip, rank: int, pictures: Pictures
-    ) -> None:
-        theme, dataset, row = self.theme, pictures.dataset, int(strip.rows[rank])
-        right = dataset.labels[row] == dataset.labels[self.query]
-        draw_box(painter, card, theme.raised if right else theme.bad_soft)
-        inner = card.adjusted(5, 4, -5, -3)
-        name, distance = dataset.label_of(row) or "", strip.distance(rank)
-        pictures.paint(
-            painter, inner.adjusted(0, 0, 0, -2 * _LINE + 1), row, theme, strip.key.colour, self.query
+        draw_paragraph(
+            painter, QRectF(box.left() + 2, box.bottom() + 8, box.width(), 200), self.note, theme.muted, 11
         )
-        line = QRectF(inner.left(), inner.bottom() - 2 * _LINE + 2, inner.width(), _LINE)
-        width = min(line.width(), 15 + text_width(name, 11))
+
+    def _is_right(self, label: int) -> bool | None:
+        """None where the query's class is not known."""
+        return (
+            None
+            if self.pictures.label(self.query) is None
+            else label == self.pictures.dataset.labels[self.query]
+        )
+
+    def _paint_title(self, painter: QPainter, band: QRectF, strip: Strip, theme: Theme) -> None:
+        line = QRectF(band.left() + 18, band.center().y() - 19, _TITLE_WIDTH - 22, 18)
+        draw_dot(painter, QPointF(band.left() + 6, line.center().y()), strip.key.colour(theme))
+        room = 0 if len(strip.rows) else band.width() - _TITLE_WIDTH
+        draw_text(painter, line.adjusted(0, 0, room, 0), strip.key.name, theme.text, 12, bold=True)
+        line.translate(0, 20)
+        if strip.predicted is None:
+            draw_text(painter, line.adjusted(0, 0, room, 0), strip.remark, theme.muted, 12)
+            return
+        right, colour = self._is_right(strip.predicted), theme.text
+        if right is not None:
+            draw_mark(painter, QPointF(band.left() + 6, line.center().y()), right, theme)
+            colour = theme.good if right else theme.bad
+        classes = self.pictures.dataset.classes
+        draw_text(
+            painter,
+            line,
+            f"predicts {classes[strip.predicted]}" if strip.predicted >= 0 else "has no answer",
+            colour,
+            12,
+        )
+
+    def _paint_card(self, painter: QPainter, card: QRectF, strip: Strip, rank: int, theme: Theme) -> None:
+        pictures, row = self.pictures, int(strip.rows[rank])
+        right = self._is_right(pictures.dataset.labels[row])
+        draw_box(painter, card, theme.raised if right or right is None else theme.bad_soft)
+        inner = card.adjusted(5, 4, -5, -3)
+        name, indent = pictures.label(row) or "", 0 if right is None else 15
+        picture = inner.adjusted(0, 0, 0, -2 * _LINE + 1)
+        distance = QRectF(inner.left(), inner.bottom() - _LINE + 1, inner.width(), _LINE)
+        if pictures.are_images and picture.height() < inner.width() - 36:  # the distance fits beside it
+            picture.adjust(0, 0, -32, _LINE - 1)
+            distance = QRectF(picture.right(), picture.top(), 36, picture.height())
+        pictures.paint(painter, picture, row, theme, strip.key.colour(theme), self.query)
+        line = QRectF(inner.left(), picture.bottom() + 1, inner.width(), _LINE)
+        width = min(line.width() + 4, indent + text_width(name, 11))
         named = QRectF(line.center().x() - width / 2, line.top(), width, _LINE)
-        draw_mark(painter, QPointF(named.left() + 6, named.center().y()), right, theme)
-        draw_text(painter, named.adjusted(15, 0, 0, 0), name, theme.text, 11)
-        draw_text(painter, line.translated(0, _LINE - 1), distance, theme.muted, 10, CENTRE)
+        if right is not None:
+            draw_mark(painter, QPointF(named.left() + 6, named.center().y()), right, theme)
+        draw_text(painter, named.adjusted(indent, 0, 0, 0), name, theme.text, 11)
+        draw_text(painter, distance, strip.distance(rank), theme.muted, 10, CENTRE)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QLineF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QLineF, QRectF, QSizeF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter, QPen
 
 from metricstudio.core import progress
@@ -16,6 +16,8 @@ from metricstudio.data.dataset import Dataset
 from metricstudio.gui.jobs import Jobs
 from metricstudio.gui.painting import CENTRE, draw_box, draw_text
 from metricstudio.gui.theme import Theme, faded
+
+GUEST = -1
 
 _THUMBNAIL_SIDE = 256
 _THUMBNAILS_KEPT = 400
@@ -33,50 +35,80 @@ def thumbnail(path: Path) -> np.ndarray | None:
         return None
 
 
-def _load(paths: dict[int, Path]) -> None:
-    for row, path in paths.items():
+def _load(paths: Iterable[Path]) -> None:
+    for path in paths:
         progress.checkpoint()
-        progress.emit((row, thumbnail(path)))
+        progress.emit((path, thumbnail(path)))
 
 
-def _as_image(levels: np.ndarray) -> QImage:
+def as_image(levels: np.ndarray) -> QImage:
     levels = np.ascontiguousarray(levels, np.uint8)
     kind = QImage.Format.Format_Grayscale8 if levels.ndim == 2 else QImage.Format.Format_RGB888
     return QImage(levels.data, levels.shape[1], levels.shape[0], levels.strides[0], kind).copy()
 
 
+def draw_image(painter: QPainter, box: QRectF, image: QImage) -> None:
+    """As large as fits, in the middle."""
+    fitted = QRectF(
+        box.topLeft(), QSizeF(image.size()).scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio)
+    )
+    fitted.moveCenter(box.center())
+    if image.width() > 2 * fitted.width() > 2:  # the painter alone would skip pixels
+        image = image.scaledToWidth(round(2 * fitted.width()), Qt.TransformationMode.SmoothTransformation)
+    painter.drawImage(fitted, image)
+
+
 class Pictures:
-    """Paints rows. With `jobs`, image files load behind the window and `loaded` is called; without, on the spot."""
+    """Paints rows. With `jobs`, image files load behind the window and `loaded` is called; without, on the spot.
+
+    The row `GUEST` is the first of `guest`, which is data from elsewhere with the same columns.
+    """
 
     def __init__(
         self, dataset: Dataset, jobs: Jobs | None = None, loaded: Callable[[], None] = lambda: None
     ) -> None:
         self.dataset, self.jobs, self.loaded = dataset, jobs, loaded
-        self.thumbnails: OrderedDict[int, QImage | None] = OrderedDict()
+        self.guest: Dataset | None = None
+        self.thumbnails: OrderedDict[Path, QImage | None] = OrderedDict()
+        self._wanted: dict[Path, None] = {}
+        self._coming: set[Path] = set()
+        self._after_painting = QTimer(singleShot=True)
+        self._after_painting.timeout.connect(self._fetch)
+
+    def for_file(self) -> "Pictures":
+        """The same pictures, with none left to come."""
+        twin = Pictures(self.dataset)
+        twin.guest, twin.thumbnails = self.guest, self.thumbnails.copy()
+        return twin
 
     @property
     def are_images(self) -> bool:
         return self.dataset.images is not None or self.shape is not None
 
-    def fetch(self, rows: Iterable[int]) -> None:
-        """Get these rows' thumbnails ready, in place of any that were asked for before."""
-        if self.dataset.images is None:
-            return
-        missing = {}
-        for row in rows:
-            if row in self.thumbnails:
-                self.thumbnails.move_to_end(row)
-            else:
-                missing[row] = self.dataset.images[row]
-        if self.jobs is None:
-            for row, path in missing.items():
-                self._keep((row, thumbnail(path)))
-        elif missing:
-            self.jobs.start(f"thumbnails-{id(self)}", partial(_load, missing), event=self._keep)
+    def _source(self, row: int) -> tuple[Dataset, int]:
+        return (self.guest, 0) if row == GUEST and self.guest is not None else (self.dataset, row)
 
-    def _keep(self, news: tuple[int, np.ndarray | None]) -> None:
-        row, levels = news
-        self.thumbnails[row] = None if levels is None else _as_image(levels)
+    def _thumbnail(self, path: Path) -> QImage | None:
+        if path in self.thumbnails:
+            self.thumbnails.move_to_end(path)
+        elif self.jobs is None:
+            self._keep((path, thumbnail(path)))
+        else:
+            self._wanted[path] = None
+            self._after_painting.start()
+        return self.thumbnails.get(path)
+
+    def _fetch(self) -> None:
+        """Load what has just been painted without its image, in place of anything asked for before."""
+        wanted, self._wanted = [path for path in self._wanted if path not in self.thumbnails], {}
+        if self.jobs and not self._coming.issuperset(wanted):
+            self._coming = set(wanted)
+            self.jobs.start(f"thumbnails-{id(self)}", partial(_load, wanted), event=self._keep)
+
+    def _keep(self, news: tuple[Path, np.ndarray | None]) -> None:
+        path, levels = news
+        self._coming.discard(path)
+        self.thumbnails[path] = None if levels is None else as_image(levels)
         if len(self.thumbnails) > _THUMBNAILS_KEPT:
             self.thumbnails.popitem(last=False)
         self.loaded()
@@ -85,29 +117,29 @@ class Pictures:
         self, painter: QPainter, box: QRectF, row: int, theme: Theme, colour: str, beside: int | None = None
     ) -> None:
         """A profile is drawn in `colour`, with ticks at the values of the row `beside`."""
-        dataset = self.dataset
-        if dataset.images is not None:
-            image = self.thumbnails.get(row)
-        elif self.shape is not None and dataset.values is not None:
-            low, high = np.min(self._range[0]), np.max(self._range[1])
-            levels = np.nan_to_num((dataset.values[row] - low) / (high - low or 1)).clip(0, 1)
-            image = _as_image(255 * levels.reshape(self.shape))
-        else:
+        source, place = self._source(row)
+        image, excuse = None, self.name(row).rsplit("/", 1)[-1]
+        if source.images is not None:
+            image = self._thumbnail(source.images[place])
+            excuse = "no file" if source.images[place] in self.thumbnails else ""
+        elif source.values is not None and self.shape is None:
             self._paint_profile(painter, box, row, theme, colour, beside)
             return
+        elif source.values is not None and self.shape is not None:
+            low, high = np.min(self._range[0]), np.max(self._range[1])
+            levels = np.nan_to_num((source.values[place] - low) / (high - low or 1)).clip(0, 1)
+            image = as_image(255 * levels.reshape(self.shape))
         if image is None:
             draw_box(painter, box, theme.border, radius=4)
-            draw_text(painter, box, "no file" if row in self.thumbnails else "", theme.muted, 10, CENTRE)
+            draw_text(painter, box, excuse, theme.muted, 10, CENTRE)
         else:
-            fitted = QRectF(
-                box.topLeft(), QSizeF(image.size()).scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio)
-            )
-            fitted.moveCenter(box.center())
-            if image.width() > 2 * fitted.width():  # the painter alone would skip pixels
-                image = image.scaledToWidth(
-                    round(2 * fitted.width()), Qt.TransformationMode.SmoothTransformation
-                )
-            painter.drawImage(fitted, image)
+            draw_image(painter, box, image)
+
+    def paint_named(self, painter: QPainter, box: QRectF, row: int, theme: Theme, colour: str) -> None:
+        """With the row's class below."""
+        self.paint(painter, box.adjusted(0, 0, 0, -15), row, theme, colour)
+        line = QRectF(box.left() - 1, box.bottom() - 14, box.width() + 2, 14)
+        draw_text(painter, line, self.label(row) or self.name(row), theme.text, 10, CENTRE)
 
     @cached_property
     def _sample(self) -> np.ndarray:
@@ -135,11 +167,10 @@ class Pictures:
 
     def profile(self, row: int) -> np.ndarray:
         """Each feature's place in its range, from 0 to 1. Of many features, the means of neighbouring ones."""
-        assert self.dataset.values is not None
+        source, place = self._source(row)
+        assert source.values is not None
         low, high = self._range
-        places = np.nan_to_num((self.dataset.values[row] - low) / np.where(high > low, high - low, 1)).clip(
-            0, 1
-        )
+        places = np.nan_to_num((source.values[place] - low) / np.where(high > low, high - low, 1)).clip(0, 1)
         starts = np.linspace(0, len(places), min(len(places), _MOST_BARS) + 1).astype(int)
         return np.add.reduceat(places, starts[:-1]) / np.diff(starts)
 
@@ -159,22 +190,31 @@ class Pictures:
             painter.setPen(QPen(faded(theme.text, 0.6), 1, c=Qt.PenCapStyle.FlatCap))
             painter.drawLines([QLineF(x, y, x + 0.8 * step, y) for x, y in zip(lefts, levels, strict=True)])
 
+    def cells(self, row: int) -> list[str]:
+        """A table row as text. A missing value is empty."""
+        source, place = self._source(row)
+        if source.values is None:
+            return []
+        return [
+            ""
+            if np.isnan(value)
+            else about.categories[int(value)]
+            if about.categories
+            else str(value).removesuffix(".0")
+            for about, value in zip(source.columns, source.values[place], strict=True)
+        ]
+
     def describe(self, row: int) -> list[str]:
         """Lines for a tooltip: the row's name, class and first features."""
-        dataset = self.dataset
-        lines = [self.name(row), f"Class: {dataset.label_of(row) or 'none'}"]
-        if dataset.values is not None and not self.are_images:
-            for about, value in zip(dataset.columns[:12], dataset.values[row], strict=False):
-                shown = (
-                    "missing"
-                    if np.isnan(value)
-                    else about.categories[int(value)]
-                    if about.categories
-                    else f"{value:g}"
-                )
-                lines.append(f"{about.name}: {shown}")
-        return lines
+        cells = zip(self.dataset.columns[:12], [] if self.are_images else self.cells(row), strict=False)
+        features = (f"{about.name}: {cell or 'missing'}" for about, cell in cells)
+        return [self.name(row), f"Class: {self.label(row) or 'none'}", *features]
+
+    def label(self, row: int) -> str | None:
+        return None if row == GUEST else self.dataset.label_of(row)
 
     def name(self, row: int) -> str:
-        name = self.dataset.id_of(row)
-        return f"Row {name}" if self.dataset.ids is None else name
+        source, place = self._source(row)
+        if source.ids is None or source.numbered:
+            return "Typed row" if row == GUEST else f"Row {source.id_of(place)}"
+        return source.id_of(place)

@@ -3,20 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QResizeEvent
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen
 
+from metricstudio.experiment.browsing import classes_to_show
 from metricstudio.experiment.result import Confusion
 from metricstudio.gui.painting import CENTRE, LEFT, RIGHT, draw_dot, draw_text, text_width
 from metricstudio.gui.plots.curves import Keyed
+from metricstudio.gui.plots.legend import draw_readout
 from metricstudio.gui.plots.panel import Key
-from metricstudio.gui.text import counted, tip
-from metricstudio.gui.theme import LIGHT, Theme
-from metricstudio.gui.widgets import Painted
+from metricstudio.gui.plots.plot import Plot, Rows, in_sight
+from metricstudio.gui.text import counted
+from metricstudio.gui.theme import Theme, font
 
-_TITLE, _FOOT, _GAP, _MARGIN = 32, 26, 18, 14
+_TITLE, _FOOT, _GAP, _MARGIN = 28, 24, 18, 14
 _SMALLEST_CELL, _SMALLEST_SIDE = 7, 130
 
 
@@ -27,20 +31,10 @@ class Matrix:
     totals: np.ndarray  # (shown,) all the queries of each true class, wherever they went
 
 
-def classes_to_show(confusions: Sequence[Confusion], most: int) -> tuple[np.ndarray, int]:
-    """The classes that occur, and their number. Of more than `most`, those of the most confused pairs, worst first."""
-    true, predicted, counts = (
-        np.concatenate([getattr(each, name) for each in confusions])
-        for name in ("true", "predicted", "counts")
-    )
-    present = np.union1d(true, predicted)
-    if len(present) <= most:
-        return present, len(present)
-    wrong = true != predicted
-    pairs, place = np.unique(true[wrong].astype(np.int64) << 32 | predicted[wrong], return_inverse=True)
-    worst = pairs[np.argsort(-np.bincount(place, counts[wrong]), kind="stable")[: most * most]]
-    ranked = [*np.column_stack([worst >> 32, worst & 0xFFFFFFFF]).ravel(), *present[:most]]
-    return np.array(list(dict.fromkeys(ranked))[:most]), len(present)
+class Cell(NamedTuple):
+    matrix: int
+    down: int
+    across: int
 
 
 def cut_out(key: Key, confusion: Confusion, shown: np.ndarray, classes: int) -> Matrix:
@@ -54,57 +48,44 @@ def cut_out(key: Key, confusion: Confusion, shown: np.ndarray, classes: int) -> 
     return Matrix(key, counts, np.bincount(confusion.true, confusion.counts, classes)[shown])
 
 
-class ConfusionPlot(Painted):
+class ConfusionPlot(Plot):
     """Mistakes set the colour scale: beside the diagonal they would all look blank. The diagonal is grey."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.matrices: list[Matrix] = []
-        self.shown = np.zeros(0, int)
-        self.names: list[str] = []
-        self.present = 0
-        self.shares = False
-        self.theme = LIGHT
-        self.top = 1.0  # the value with the deepest colour
+    name = "Confusion matrices"
 
-    def draw(
-        self, runs: Keyed, classes: Sequence[str], theme: Theme, *, most: int, shares: bool = False
-    ) -> None:
+    def __init__(self, runs: Keyed, classes: Sequence[str], *, most: int = 12, shares: bool = False) -> None:
         confusions = [(key, run.confusion) for key, run in runs if run.confusion is not None]
         self.shown, self.present = classes_to_show([confusion for _, confusion in confusions], most)
         self.matrices = [cut_out(key, confusion, self.shown, len(classes)) for key, confusion in confusions]
         self.names = [classes[label] for label in self.shown]
-        self.theme, self.shares = theme, shares
+        self.shares = shares
+        self.chosen: Cell | None = None
         mistakes = ~np.eye(len(self.shown), dtype=bool)
         self.top = max(float(self.values(matrix)[mistakes].max(initial=0)) for matrix in self.matrices) or 1.0
-        widest = max(text_width(name, 10) for name in self.names)
-        self._label_width = min(widest, 104) + 6
-        self._widest = widest
-        self._ask_for_room()
-        self.update()
+        self._widest = max(text_width(name, 10) for name in self.names)
+        self._label_width = min(self._widest, 104) + 6
 
     def values(self, matrix: Matrix) -> np.ndarray:
         return matrix.counts / np.maximum(matrix.totals, 1)[:, None] if self.shares else matrix.counts
 
-    def cell_at(self, point: QPointF) -> tuple[Matrix, int, int] | None:
-        """The matrix under a point, with the row and column among the shown classes."""
-        for matrix, square in zip(self.matrices, self.squares(QRectF(self.rect())), strict=True):
-            down, across = (
-                (point.y() - square.top()) / square.height(),
-                (point.x() - square.left()) / square.width(),
-            )
-            if 0 <= down < 1 and 0 <= across < 1:
-                return matrix, int(down * len(self.names)), int(across * len(self.names))
+    def rows(self) -> Rows:
+        rows: Rows = [["run", "true class", "predicted class", "queries", "share of the true class"]]
+        for matrix in self.matrices:
+            for (down, across), count in np.ndenumerate(matrix.counts):
+                share = float(count / max(1, matrix.totals[down]))
+                rows.append([matrix.key.name, self.names[down], self.names[across], int(count), share])
+        return rows
+
+    def _cell_at(self, point: QPointF, box: QRectF) -> Cell | None:
+        for number, square in enumerate(self.squares(box)):
+            inside = (point - square.topLeft()) / square.width()
+            if 0 <= inside.x() < 1 and 0 <= inside.y() < 1:
+                return Cell(number, int(inside.y() * len(self.names)), int(inside.x() * len(self.names)))
         return None
 
-    def tip_at(self, point: QPointF) -> str:
-        if not (found := self.cell_at(point)):
-            return ""
-        matrix, down, across = found
-        queries = (
-            f"{matrix.counts[down, across]:,} of {counted(int(matrix.totals[down]), 'query', 'queries')}"
-        )
-        return tip(f"True: {self.names[down]}", f"Predicted: {self.names[across]}", queries)
+    def target_at(self, point: QPointF, box: QRectF) -> Cell | None:
+        cell = self._cell_at(point, box)
+        return cell if cell and self.matrices[cell.matrix].counts[cell[1:]] else None
 
     # Layout
 
@@ -112,7 +93,8 @@ class ConfusionPlot(Painted):
         """The side of a matrix that the width allows, and that the height allows."""
         down = math.ceil(len(self.matrices) / across)
         wide = (box.width() - 2 * _MARGIN - self._label_width - _GAP * (across - 1)) / across
-        return wide, (box.height() - _FOOT) / down - _TITLE - self._label_height(wide)
+        high = (box.height() - _FOOT) / down - _TITLE
+        return wide, high - self._label_height(min(wide, high - 18))
 
     def _label_height(self, side: float) -> float:
         return 18 if self._widest <= side / len(self.names) + 3 else min(self._label_width, 76)
@@ -125,8 +107,6 @@ class ConfusionPlot(Painted):
         return across, max(least, min(*self._side(box, across), 90 * len(self.names) + 120))
 
     def squares(self, box: QRectF) -> list[QRectF]:
-        if not self.matrices:
-            return []
         across, side = self._grid(box)
         height = _TITLE + side + self._label_height(side)
         left = box.left() + (box.width() + self._label_width - across * (side + _GAP) + _GAP) / 2
@@ -137,64 +117,89 @@ class ConfusionPlot(Painted):
             for place in range(len(self.matrices))
         ]
 
-    def _ask_for_room(self) -> None:
-        if squares := self.squares(QRectF(0, 0, self.width(), 0)):
-            self.setMinimumHeight(int(squares[-1].bottom() + self._label_height(squares[-1].width()) + _FOOT))
+    def cell_box(self, square: QRectF, down: int, across: int) -> QRectF:
+        step = square.width() / len(self.names)
+        return QRectF(square.left() + across * step, square.top() + down * step, step, step)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._ask_for_room()
+    def least_height(self, width: float) -> float:
+        last = self.squares(QRectF(0, 0, width, 0))[-1]
+        return last.bottom() + self._label_height(last.width()) + _FOOT
+
+    def page(self) -> tuple[float, float]:
+        count, side = len(self.matrices), max(200, min(26 * len(self.names), 480))
+        across = 2 if count == 4 or side > 300 else 3
+        width = min(count, across) * (side + _GAP) + self._label_width + 2 * _MARGIN
+        return max(width, 560), math.ceil(count / across) * (_TITLE + side + self._label_height(side)) + _FOOT
 
     # Painting
 
-    def paint(self, painter: QPainter, box: QRectF) -> None:
+    def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
         squares = self.squares(box)
         for matrix, square in zip(self.matrices, squares, strict=True):
-            title = QRectF(square.left(), square.top() - 24, square.width() + _GAP - 6, 24)
-            draw_dot(painter, QPointF(title.left() + 5, title.center().y()), matrix.key.colour)
-            draw_text(painter, title.adjusted(16, 0, 0, 0), matrix.key.name, self.theme.text, 12, bold=True)
-            self._paint_cells(painter, matrix, square)
-            self._paint_names(painter, square, square.left() == squares[0].left())
-        if squares:
-            self._paint_scale(
-                painter, QRectF(_MARGIN, box.bottom() - _FOOT, box.width() - 2 * _MARGIN, _FOOT)
-            )
+            if in_sight(painter, square.adjusted(0, -_TITLE, 0, 80)):
+                title = QRectF(square.left(), square.top() - 22, square.width() + _GAP - 6, 22)
+                draw_dot(painter, QPointF(title.left() + 5, title.center().y()), matrix.key.colour(theme))
+                draw_text(painter, title.adjusted(16, 0, 0, 0), matrix.key.name, theme.text, 12, bold=True)
+                self._paint_cells(painter, matrix, square, theme)
+                self._paint_names(painter, square, square.left() == squares[0].left(), theme)
+        self._paint_scale(
+            painter,
+            QRectF(box.left() + _MARGIN, box.bottom() - _FOOT, box.width() - 2 * _MARGIN, _FOOT),
+            theme,
+        )
+
+    def paint_over(self, painter: QPainter, box: QRectF, theme: Theme, pointer: QPointF | None) -> None:
+        squares, hovered = self.squares(box), None if pointer is None else self._cell_at(pointer, box)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        if self.chosen:
+            painter.setPen(QPen(QColor(theme.accent_text), 2))
+            painter.drawRect(self.cell_box(squares[self.chosen.matrix], *self.chosen[1:]))
+        if hovered and pointer is not None:
+            _, down, across = hovered
+            painter.setPen(QColor(theme.text))
+            painter.drawRects([self.cell_box(square, down, across) for square in squares])
+            total = counted(int(self.matrices[0].totals[down]), "query", "queries")
+            readings = [
+                (each.key._replace(line="none"), each.key.name, f"{each.counts[down, across]:,} of {total}")
+                for each in self.matrices
+            ]
+            draw_readout(painter, pointer, self.describe(hovered), readings, theme)
+
+    def describe(self, cell: Cell) -> str:
+        true = self.names[cell.down]
+        return (
+            f"{true}, answered rightly"
+            if cell.down == cell.across
+            else f"{true} taken for {self.names[cell.across]}"
+        )
 
     def _text(self, value: float) -> str:
         return f"{100 * value:.{0 if value >= 0.095 else 1}f}%" if self.shares else f"{value:,.0f}"
 
-    def _paint_cells(self, painter: QPainter, matrix: Matrix, square: QRectF) -> None:
-        theme, values, count = self.theme, self.values(matrix), len(self.names)
-        depth = np.where(values > 0, 0.12 + 0.88 * values / self.top, 0.0)
-        np.fill_diagonal(depth, 0)
-        blank, deep, right = (
+    def _paint_cells(self, painter: QPainter, matrix: Matrix, square: QRectF, theme: Theme) -> None:
+        values, places = self.values(matrix), np.argwhere(matrix.counts)
+        depths = 0.12 + 0.88 * values[matrix.counts > 0] / self.top
+        blank, deep, grey = (
             np.array(QColor(name).getRgb()) for name in (theme.raised, theme.bad, theme.outline)
         )
-        colours = blank + depth[..., None] * (deep - blank)
-        diagonal = np.flatnonzero(values.diagonal())
-        colours[diagonal, diagonal] = (blank + 2 * right) / 3
-        pixels = np.ascontiguousarray(colours, np.uint8)
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-        painter.drawImage(square, QImage(pixels.data, count, count, 4 * count, QImage.Format.Format_RGBA8888))
-        step = square.width() / count
+        right = places[:, 0] == places[:, 1]
+        colours = np.where(right[:, None], (blank + 2 * grey) / 3, blank + depths[:, None] * (deep - blank))
+        step = square.width() / len(self.names)
         size = 13 if step > 44 else 10 if step > 24 else 9
-        if step >= 14:
-            for down, across in np.argwhere(values):
-                text = self._text(values[down, across])
-                if text_width(text, size) <= step + 1:
-                    cell = QRectF(
-                        square.left() + across * step - 1, square.top() + down * step, step + 2, step
-                    )
-                    draw_text(
-                        painter,
-                        cell,
-                        text,
-                        theme.surface if depth[down, across] > 0.6 else theme.text,
-                        size,
-                        CENTRE,
-                    )
+        fits = cache(lambda text: step >= 13 and text_width(text, size) <= step + 1)
+        painter.setFont(font(size))
+        painter.fillRect(square, theme.raised)
+        for (down, across), colour, dark in zip(
+            places.tolist(), colours.astype(int).tolist(), (depths > 0.6) & ~right, strict=True
+        ):
+            cell = self.cell_box(square, down, across)
+            painter.fillRect(cell, QColor(*colour))
+            if fits(text := self._text(values[down, across])):
+                painter.setPen(QColor(theme.surface if dark else theme.text))
+                painter.drawText(cell, CENTRE | Qt.TextFlag.TextDontClip, text)
 
-    def _paint_names(self, painter: QPainter, square: QRectF, with_rows: bool) -> None:
-        step, muted = square.width() / len(self.names), self.theme.muted
+    def _paint_names(self, painter: QPainter, square: QRectF, with_rows: bool, theme: Theme) -> None:
+        step, muted = square.width() / len(self.names), theme.muted
         size, height = int(min(10, step + 0.5)), self._label_height(square.width())
         for place, name in enumerate(self.names):
             if with_rows:
@@ -214,28 +219,15 @@ class ConfusionPlot(Painted):
                 draw_text(painter, QRectF(5 - height, -step / 2, height - 5, step), name, muted, size, RIGHT)
             painter.restore()
 
-    def _paint_scale(self, painter: QPainter, box: QRectF) -> None:
-        theme = self.theme
-        draw_text(
-            painter,
-            box,
-            "Rows: true class. Columns: predicted class. Grey: right answers.",
-            theme.muted,
-            11,
-            LEFT,
-        )
+    def _paint_scale(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
         end = self._text(self.top)
-        bar = QRectF(box.right() - text_width(end, 11) - 116, box.center().y() - 4, 110, 8)
+        bar = QRectF(box.right() - text_width(end, 11) - 86, box.center().y() - 4, 80, 8)
         ramp = QLinearGradient(bar.topLeft(), bar.topRight())
         ramp.setColorAt(0, QColor(theme.raised))
         ramp.setColorAt(1, QColor(theme.bad))
         painter.fillRect(bar, ramp)
+        before = box.adjusted(0, 0, bar.left() - box.right() - 6, 0)
         draw_text(painter, box, end, theme.muted, 11, RIGHT)
-        draw_text(
-            painter,
-            box.adjusted(0, 0, bar.left() - box.right() - 6, 0),
-            "Mistakes   0",
-            theme.muted,
-            11,
-            RIGHT,
-        )
+        draw_text(painter, before, "Mistakes: 0", theme.muted, 11, RIGHT)
+        how = "Rows: true class. Columns: predicted. Grey: right answers."
+        draw_text(painter, before.adjusted(0, 0, -72, 0), how, theme.muted, 11, LEFT)

@@ -6,16 +6,16 @@ from dataclasses import replace
 from metricstudio.experiment.result import Run
 from metricstudio.experiment.spec import MethodSpec
 from metricstudio.gui.plots.panel import Axis, Key, Panel, Series
-from metricstudio.gui.theme import Theme
+from metricstudio.gui.theme import LIGHT
 
 Keyed = Sequence[tuple[Key, Run]]
 BANDS = "Means of {} splits, with bands of one standard deviation."
 
 
-def run_key(method: MethodSpec, slot: int, theme: Theme) -> Key:
-    """Hashed runs are dashed, since they often lie on their exact twin; dots start the colours' second round."""
-    line = "dotted" if slot >= len(theme.runs) else "dashed" if method.hashed else "solid"
-    return Key(method.title, theme.run_colour(slot), line)
+def run_key(method: MethodSpec, slot: int, title: str = "") -> Key:
+    """Approximate searches are dashed, since they often lie on their exact twin; dots start the colours' second round."""
+    line = "dotted" if slot >= len(LIGHT.runs) else "dashed" if method.approximate else "solid"
+    return Key(title or method.title, slot, line)
 
 
 def _series(runs: Keyed, name: str) -> tuple[Series, ...]:
@@ -28,7 +28,7 @@ def roc_panel(runs: Keyed, *, log: bool) -> Panel:
     x, y = Axis("False accepts", (0, 1), percent=True), Axis("True accepts", (0, 1), percent=True)
     if log:  # from the smallest rate that the test pairs can measure
         x = replace(x, log=True, limits=(min(0.1, *(each.x[each.x > 0].min() for each in series)), 1))
-    return Panel("Same or different: pairs accepted as the threshold grows", x, y, series)
+    return Panel("ROC", x, y, series)
 
 
 def cmc_panel(runs: Keyed) -> Panel:

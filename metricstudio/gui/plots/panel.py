@@ -7,13 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from metricstudio.gui.theme import Theme
+
 
 class Key(NamedTuple):
     """A line of a legend, and the look of the series that it stands for."""
 
     name: str
-    colour: str
-    line: str = "solid"  # or "dashed", "dotted", or "none" for points
+    ink: int | str  # a run's slot, or the name of one of the theme's colours
+    line: str = "solid"  # or "dashed", "dotted", "area", or "none" for points
+
+    def colour(self, theme: Theme) -> str:
+        return theme.run_colour(self.ink) if isinstance(self.ink, int) else getattr(theme, self.ink)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,7 @@ class Series:
     low: np.ndarray | None = None
     high: np.ndarray | None = None
     faint: bool = False
+    marked: bool = False  # a few measured points: each is drawn, and `low` and `high` become whiskers
     filled: tuple[bool, ...] = ()  # of each point
     captions: tuple[str, ...] = ()  # of each point, on hover
 
@@ -35,6 +41,19 @@ class Axis:
     log: bool = False
     percent: bool = False
     whole: bool = False  # ticks at whole numbers only
+    marks: tuple[tuple[float, str], ...] = ()  # values and their texts, in place of round ticks
+    meaning: str = ""  # for read-outs and files, where there is no room for a title
+
+    @property
+    def name(self) -> str:
+        return self.meaning or self.title
+
+    def text(self, value: float) -> str:
+        if value in (marks := dict(self.marks)):
+            return marks[value]
+        if self.percent:
+            return f"{100 * value:.3g}%" if 0 < value < 0.01 else f"{100 * value:.2f}%"
+        return f"{value:,.0f}" if self.whole or 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
 
     def placed(self, values: ArrayLike) -> np.ndarray:
         """Positions along the axis. What a logarithmic one cannot show becomes NaN."""
@@ -54,6 +73,9 @@ class Axis:
     def ticks(self, low: float, high: float, about: float) -> list[tuple[float, str]]:
         """The position and text of round values between two positions: `about` so many, or fewer."""
         most = max(2.0, about) + 1
+        if self.marks:
+            kept = self.marks[:: math.ceil(len(self.marks) / (1.7 * most))]
+            return [(float(self.placed(value)), text) for value, text in kept]
         if self.log and high - low > 0.7:
             factors = (1, 2, 5) if 3 * (high - low) <= most else (1,)
             decades = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / most))
@@ -81,3 +103,8 @@ class Panel:
     x: Axis
     y: Axis
     series: tuple[Series, ...]
+    rule: float | None = None  # a threshold along x
+
+    @property
+    def keys(self) -> list[Key]:
+        return list(dict.fromkeys(series.key for series in self.series if not series.faint))

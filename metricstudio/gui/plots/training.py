@@ -29,18 +29,25 @@ def _curves(traces: Traces, quantity: str, line: str) -> list[Series]:
         for stage in stages:
             steps, values = np.array([(point.step, getattr(point, quantity)) for point in stage]).T
             name = f"{key.name}, {stage[0].stage}, {quantity}"
-            series.append(Series(Key(name, key.colour, line), steps, values, faint=stage is not stages[-1]))
+            series.append(Series(Key(name, key.ink, line), steps, values, faint=stage is not stages[-1]))
     return series
 
 
 def _losses(traces: Traces) -> Panel:
     series = (*_curves(traces, "training", "solid"), *_curves(traces, "validation", "dotted"))
-    return Panel("Loss: training, and validation (dotted)", Axis(whole=True), Axis(), series)
+    return Panel(
+        "Loss: training, and validation (dotted)",
+        Axis(whole=True, meaning="Step"),
+        Axis(meaning="Loss"),
+        series,
+    )
 
 
 def _violated(traces: Traces) -> Panel:
     series = tuple(_curves(traces, "violated", "solid"))
-    return Panel("Pairs that violate the margin", Axis("Step", whole=True), Axis(percent=True), series)
+    return Panel(
+        "Pairs that violate the margin", Axis("Step", whole=True), Axis(percent=True, meaning="Pairs"), series
+    )
 
 
 def _spectra(traces: Traces) -> Panel:
@@ -50,7 +57,9 @@ def _spectra(traces: Traces) -> Panel:
             series.append(
                 Series(key._replace(line="solid"), np.arange(1, len(spectra[-1]) + 1), np.array(spectra[-1]))
             )
-    return Panel("Eigenvalues of the metric", Axis("Direction", whole=True), Axis(), tuple(series))
+    return Panel(
+        "Eigenvalues of the metric", Axis("Direction", whole=True), Axis(meaning="Eigenvalue"), tuple(series)
+    )
 
 
 def _candidates(traces: Traces) -> Panel:
@@ -71,4 +80,4 @@ def _candidates(traces: Traces) -> Panel:
                 )
             )
     x = Axis("Setting tried (filled: kept)", whole=True)
-    return Panel(f"Validation {', '.join(measures)}", x, Axis(percent=True), tuple(series))
+    return Panel(f"Validation {', '.join(measures)}", x, Axis(percent=True, meaning="Score"), tuple(series))

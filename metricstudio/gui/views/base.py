@@ -1,19 +1,30 @@
 """What every tab has in common: a row of controls, a body, and a reason when there is nothing to show."""
 
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QStackedWidget, QTabWidget, QWidget
 
-from metricstudio.gui import theme
+from metricstudio.core.errors import InputError
+from metricstudio.experiment.result import Result
+from metricstudio.gui.figure_export import FORMATS, figure_image, file_stem, save_figure
+from metricstudio.gui.gallery.pictures import Pictures
+from metricstudio.gui.jobs import explain
+from metricstudio.gui.plots.canvas import Canvas
 from metricstudio.gui.plots.curves import Keyed, run_key
 from metricstudio.gui.plots.panel import Key
-from metricstudio.gui.session import Entry, Session, Topic
+from metricstudio.gui.plots.plot import Plot
+from metricstudio.gui.session import Entry, Notice, Topic
+from metricstudio.gui.views.background import Background
 from metricstudio.gui.widgets import Choice, ElidedLabel, column, frame, label, row
 from metricstudio.gui.workbench import Workbench
 
 _LIVE_MILLISECONDS = 250
+MOST_METRICS = 8  # side by side; more could not be told apart
 
 
 class View(QWidget):
@@ -29,18 +40,23 @@ class View(QWidget):
         self.workbench = workbench
         self.session = workbench.session
         self.caption = ElidedLabel("small")
-        self.controls = row(self.caption, spacing=8, margins=(14, 6, 12, 6))
+        self.controls = row(self.caption, spacing=6, margins=(14, 6, 12, 6))
         self.controls.addStrut(24)
         self.message = label(role="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.message.setMargin(40)
+        self.message.setContentsMargins(40, 4, 40, 4)
+        self.blank = column(None, self.message, None, spacing=8)
+        self.canvases: list[Canvas] = []
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.message)
+        self._pages.addWidget(frame(self.blank))
         self.setLayout(column(self._pages))
         self._stale = True
+        self._pictures: Pictures | None = None
+        self._background = Background(workbench.jobs, f"view-{self.title}", self.invalidate)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.refresh)
-        self.session.watch(self.topics & ~Topic.TRACE | Topic.THEME, self.invalidate)
+        self.session.watch(Topic.DATA, self.forget)
+        self.session.watch(self.topics & ~Topic.TRACE | Topic.THEME | Topic.DATA, self.invalidate)
         self.session.watch(self.topics & Topic.TRACE, lambda: self.invalidate(_LIVE_MILLISECONDS))
 
     def build(self) -> QWidget:
@@ -51,6 +67,13 @@ class View(QWidget):
         """Bring the body up to date. Called only when `why_not` has no objection."""
         raise NotImplementedError
 
+    def forget(self) -> None:
+        """Let go of all that belongs to the earlier data."""
+        self._pictures = None
+        self._background.want({})
+        for canvas in self.canvases:
+            canvas.plot = None
+
     def why_not(self) -> str | None:
         """Why there is nothing to draw."""
         session = self.session
@@ -58,30 +81,130 @@ class View(QWidget):
             return f"A pair list has no queries, so there {self.needs_queries}. The ROC tab shows its pairs."
         if session.compared:
             return None
-        if any(entry.succeeded for entry in session.entries):
+        if self.finished:
             return "Tick a run in the table to see it here."
         if any(entry.run is None for entry in session.entries):
             return "This appears as soon as the first method has finished."
-        if session.entries:
+        if session.entries and all(entry.failed for entry in session.entries):
             return "Every method failed. The table says why."
         return f"{self.help}\nPress Train to see it."
 
-    def key(self, entry: Entry) -> Key:
-        return run_key(entry.method, entry.slot, theme.current())
+    # The runs
 
-    def keyed_runs(self) -> Keyed:
-        return [(self.key(entry), entry.run) for entry in self.session.compared if entry.run]
+    @property
+    def result(self) -> Result:
+        assert self.session.result
+        return self.session.result
+
+    @property
+    def finished(self) -> list[Entry]:
+        """The runs on the present splits, ticked or not."""
+        present = self.session.result
+        return [
+            entry
+            for entry in self.session.entries
+            if entry.succeeded and entry.result and present and entry.result.splits is present.splits
+        ]
+
+    @property
+    def has_data(self) -> bool:
+        """A project may have been opened without it."""
+        return self.result.dataset.values is not None or self.result.dataset.images is not None
+
+    def key(self, entry: Entry) -> Key:
+        return run_key(entry.method, entry.slot, entry.title)
+
+    def keyed_runs(self, entries: Sequence[Entry] | None = None) -> Keyed:
+        return [(self.key(entry), entry.run) for entry in entries or self.session.compared if entry.run]
+
+    def keyed_metrics(self) -> Keyed:
+        """One ticked run for each fitted metric. Hashing and k do not change a metric."""
+        firsts = {}
+        for key, run in sorted(self.keyed_runs(), key=lambda keyed: keyed[1].method.approximate):
+            if run.metric:
+                firsts.setdefault(run.method.unhashed, (key._replace(line="solid"), run))
+        return list(firsts.values())
 
     def over_splits(self, how: str) -> str:
         """`how`, with the number of splits filled in, if there are several."""
-        splits = len(self.session.result.splits) if self.session.result else 0
+        splits = len(self.result.splits)
         return how.format(splits) if splits > 1 else ""
 
-    def add_choice(self, help: str, items: dict[str, object]) -> Choice:
+    # What views are built from
+
+    def add_choice(self, help: str, items: Mapping[str, object]) -> Choice:
         choice = Choice(items.items(), help)
         choice.currentIndexChanged.connect(lambda: self.invalidate())
         self.controls.addWidget(choice)
         return choice
+
+    def add_canvas(self) -> Canvas:
+        canvas = Canvas()
+        canvas.menu_wanted.connect(partial(self._show_menu, canvas))
+        self.canvases.append(canvas)
+        return canvas
+
+    @property
+    def pictures(self) -> Pictures:
+        if self._pictures is None or self._pictures.dataset is not self.result.dataset:
+            self._pictures = Pictures(self.result.dataset, self.workbench.jobs, self.show_thumbnails)
+        return self._pictures
+
+    def show_thumbnails(self) -> None:
+        for canvas in self.canvases:
+            canvas.redraw()
+
+    def computed(self, tasks: Mapping[Hashable, Callable[[], object]]) -> list[object]:
+        """See `Background.want`. The view is drawn again as each outcome arrives."""
+        return self._background.want(tasks)
+
+    def go_to(self, title: str) -> None:
+        tabs = self.window().findChild(QTabWidget)
+        assert tabs
+        tabs.setCurrentWidget(next(view for view in tabs.findChildren(View) if view.title == title))
+
+    # Saving
+
+    def figures(self) -> list[Plot]:
+        """What is on show, as figures that can stand alone."""
+        self.refresh()
+        plots = [] if self.why_not() else [canvas.plot for canvas in self.canvases if canvas.plot]
+        return [part for plot in plots for part in plot.parts()]
+
+    def add_save_actions(self, menu: QMenu, figures: Sequence[Plot] | None = None) -> None:
+        figures = self.figures() if figures is None else figures
+        for figure in figures:
+            target = menu if len(figures) == 1 else menu.addMenu(figure.name.replace("&", "&&"))
+            for suffix, kind in FORMATS.items():
+                target.addAction(f"Save as {kind}…", partial(self._choose_file, figure, suffix))
+            target.addAction("Copy as image", partial(_copy, figure))
+
+    def _show_menu(self, canvas: Canvas, place: QPoint) -> None:
+        if canvas.plot and (figures := canvas.plot.parts()):
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            self.add_save_actions(menu, figures)
+            menu.popup(place)
+
+    def _choose_file(self, figure: Plot, suffix: str) -> None:
+        dialog = QFileDialog(
+            self, "Save the figure", file_stem(figure) + suffix, f"{FORMATS[suffix]} (*{suffix})"
+        )
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(lambda name: self._save(figure, Path(name)))
+        dialog.open()
+
+    def _save(self, figure: Plot, path: Path) -> None:
+        try:
+            save_figure(figure, path)
+        except InputError as error:
+            self.session.notify(Notice(explain(error)))
+        else:
+            self.session.set_activity(self.session.activity, f"Saved {path.name}.")
+
+    # Drawing only what is in sight
 
     def invalidate(self, milliseconds: int = 0) -> None:
         self._stale = True
@@ -96,7 +219,7 @@ class View(QWidget):
             self.message.setText(reason)
         else:
             if self._pages.count() == 1:
-                page = column(self.controls, self.build(), spacing=0)
+                page = column(self.controls, self.build(), spacing=0, margins=(1, 0, 1, 0))
                 page.setStretch(1, 1)
                 self._pages.addWidget(frame(page))
             self.draw()
@@ -106,19 +229,5 @@ class View(QWidget):
         self.refresh()
 
 
-class SplitChoice(Choice):
-    """Picks the split that the session's selection is on."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(help="Which split to look at.")
-        self.session = session
-        self.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
-        self.activated.connect(lambda split: session.select(split=split))
-
-    def refresh(self) -> None:
-        count = len(self.session.result.splits) if self.session.result else 0
-        if count != self.count():
-            self.clear()
-            self.addItems([f"Split {split + 1} of {count}" for split in range(count)])
-        self.setCurrentIndex(self.session.selection.split)
-        self.setVisible(count > 1)
+def _copy(figure: Plot) -> None:
+    QApplication.clipboard().setImage(figure_image(figure))

@@ -2,7 +2,6 @@
 
 from PySide6.QtWidgets import QWidget
 
-from metricstudio.gui import theme
 from metricstudio.gui.plots.chart import Chart
 from metricstudio.gui.plots.curves import BANDS, cmc_panel, refusal_panel
 from metricstudio.gui.views.base import View
@@ -14,10 +13,10 @@ class RetrievalView(View):
     needs_queries = "is no ranking to judge"
 
     def build(self) -> QWidget:
-        self.chart = Chart()
-        return self.chart
+        self.canvas = self.add_canvas()
+        return self.canvas
 
     def draw(self) -> None:
         runs = self.keyed_runs()
         self.caption.setText(f"Higher is better. {self.over_splits(BANDS)}")
-        self.chart.draw([[cmc_panel(runs)], [refusal_panel(runs)]], [key for key, _ in runs], theme.current())
+        self.canvas.show_plot(Chart([[cmc_panel(runs)], [refusal_panel(runs)]]))

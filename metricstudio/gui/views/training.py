@@ -3,12 +3,12 @@
 from PySide6.QtWidgets import QWidget
 
 from metricstudio.core.trace import TraceEvent
-from metricstudio.gui import theme
 from metricstudio.gui.plots.chart import Chart
 from metricstudio.gui.plots.panel import Key
 from metricstudio.gui.plots.training import Traces, training_panels
 from metricstudio.gui.session import Topic
-from metricstudio.gui.views.base import SplitChoice, View
+from metricstudio.gui.views.base import View
+from metricstudio.gui.views.choices import SplitChoice
 
 
 class TrainingView(View):
@@ -17,16 +17,18 @@ class TrainingView(View):
     topics = Topic.RUNS | Topic.TRACE | Topic.SELECTION
 
     def build(self) -> QWidget:
-        self.chart = Chart()
+        self.canvas = self.add_canvas()
         self.split = SplitChoice(self.session)
         self.controls.addWidget(self.split)
-        return self.chart
+        return self.canvas
 
     def traces(self) -> Traces:
         """Runs that share one fit, such as a metric and its hashed twin, appear once."""
         traces: dict[tuple[str, tuple[TraceEvent, ...]], Key] = {}
+        compared = self.session.compared
         for entry in self.session.entries:
-            if entry.ticked and (trace := entry.trace(self.session.selection.split)):
+            shown = entry in compared or (entry.ticked and entry.run is None)
+            if shown and (trace := entry.trace(self.session.selection.split)):
                 traces.setdefault((entry.method.name, trace), self.key(entry)._replace(line="solid"))
         return [(key, trace) for (_, trace), key in traces.items()]
 
@@ -41,4 +43,4 @@ class TrainingView(View):
         live = max((split for entry in self.session.entries for split in entry.live), default=0)
         now = f" Now training on split {live + 1}." if live else ""
         self.caption.setText(f"From the training rows alone; no test row is seen here.{now}")
-        self.chart.draw(training_panels(traces), [key for key, _ in traces], theme.current())
+        self.canvas.show_plot(Chart(training_panels(traces), [key for key, _ in traces]))

@@ -1,0 +1,93 @@
+"""Drop-down lists whose items follow the session."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QStyle, QStyleOptionComboBox, QStylePainter
+
+from metricstudio.experiment.registry import BASELINES, METHODS
+from metricstudio.gui import theme
+from metricstudio.gui.painting import dot_icon
+from metricstudio.gui.session import Entry, Session
+from metricstudio.gui.widgets import Choice
+
+
+class NarrowChoice(Choice):
+    """Takes at most `width`, and less where room is short. Its list is wide enough to read."""
+
+    def __init__(self, help: str, width: int) -> None:
+        super().__init__(help=help)
+        self._width = width
+        self.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMaxVisibleItems(16)
+        self.view().setUniformItemSizes(True)  # type: ignore[attr-defined]
+        self.view().setMinimumWidth(260)
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._width, super().sizeHint().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(60, super().sizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """As usual, but a long text ends in an ellipsis."""
+        look = QStyleOptionComboBox()
+        self.initStyleOption(look)
+        room = self.width() - (30 if look.currentIcon.isNull() else 50)
+        look.currentText = self.fontMetrics().elidedText(
+            self.currentText(), Qt.TextElideMode.ElideRight, room
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, look)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, look)
+
+
+class RunChoice(NarrowChoice):
+    def __init__(self, help: str, width: int = 190) -> None:
+        super().__init__(help, width)
+        self.entries: list[Entry] = []
+        self._shown: list[tuple[str, str]] = []
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[self.currentIndex()]
+
+    def offer(self, entries: Sequence[Entry], preferred: Entry) -> None:
+        """List the entries. `preferred` is chosen unless the present choice is among them."""
+        kept = self.entry if self.entries and self.entry in entries else preferred
+        shown = [(theme.current().run_colour(entry.slot), entry.title) for entry in entries]
+        if shown != self._shown:
+            self.clear()
+            for colour, title in shown:
+                self.addItem(dot_icon(colour), title)
+        self.entries, self._shown = list(entries), shown
+        self.setCurrentIndex(self.entries.index(kept))
+
+
+def most_telling(entries: Sequence[Entry], session: Session) -> Entry:
+    """The selected run or, failing that, the first that is no baseline."""
+
+    def interest(entry: Entry) -> tuple[bool, bool]:
+        known = METHODS.get(entry.method.name)
+        return entry.method == session.selection.method, not known or known.group != BASELINES
+
+    return max(entries, key=interest)
+
+
+class SplitChoice(Choice):
+    """Picks the split that the session's selection is on."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(help="Which split to look at.")
+        self.session = session
+        self.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.activated.connect(lambda split: session.select(split=split))
+
+    def refresh(self) -> None:
+        count = len(self.session.result.splits) if self.session.result else 0
+        if count != self.count():
+            self.clear()
+            self.addItems([f"Split {split + 1} of {count}" for split in range(count)])
+        self.setCurrentIndex(self.session.selection.split)
+        self.setVisible(count > 1)
