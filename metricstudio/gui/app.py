@@ -22,6 +22,8 @@ def launch(path: Path | None = None) -> int:
     if path:
         window.workbench.open(path)
     window.workbench.warm_up()
+    window.workbench.filing.read_recent()
+    window.workbench.look_for_crashes()
     status = app.exec()
     if not window.workbench.jobs.close(seconds=1.0):
         # A library call that cannot be interrupted is still running; shutting down under it would crash.

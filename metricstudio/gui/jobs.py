@@ -18,15 +18,21 @@ from metricstudio.core import progress
 from metricstudio.core.errors import Cancelled, InputError
 
 THREAD_PREFIX = "metricstudio-job"
+# Two threads that import one library at once can each see it half made, so other jobs wait for these channels.
+IMPORTS, COMPILE = "imports", "compile"
 
 _FLAG_HINT = re.compile(r" \(--[a-z-]+[^()]*\)")  # such as " (--label)", which is for the command line
 _log = logging.getLogger(__name__)
 
 
+def without_flags(text: str) -> str:
+    return _FLAG_HINT.sub("", text)
+
+
 def explain(error: BaseException) -> str:
     """A failure in words for the user."""
     if isinstance(error, InputError):
-        return _FLAG_HINT.sub("", str(error))
+        return without_flags(str(error))
     if isinstance(error, MemoryError):
         return "There is not enough memory for this. Close other programs or use fewer rows."
     return f"Something unexpected went wrong ({type(error).__name__}: {error})."
@@ -105,9 +111,9 @@ class Jobs:
     def running(self, channel: str | None = None) -> bool:
         return channel in self._current if channel else bool(self._current)
 
-    def drain(self) -> None:
-        """Deliver the news that has come so far."""
-        for channel, current in list(self._current.items()):
+    def drain(self, only: str | None = None) -> None:
+        """Deliver the news that has come so far, on every channel or on one."""
+        for channel, current in [item for item in self._current.items() if only in (None, item[0])]:
             job, handlers = current
             for _ in range(len(job.news)):
                 if self._current.get(channel) is not current or not job.news:

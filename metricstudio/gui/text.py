@@ -3,7 +3,7 @@
 import html
 from collections.abc import Mapping, Sequence
 
-from metricstudio.core.options import Value, format_value
+from metricstudio.core.options import AUTO, Value, format_value
 from metricstudio.experiment.figures import Figure
 from metricstudio.experiment.result import Estimate
 
@@ -40,8 +40,9 @@ def interval(figure: Figure, estimate: Estimate) -> str:
     return f"{figure.format(estimate.low)}–{figure.format(estimate.high)}"
 
 
+def short(value: Value) -> str:
+    return AUTO if value is None else f"{value:.3g}" if isinstance(value, float) else format_value(value)
+
+
 def settings(values: Mapping[str, Value]) -> str:
-    return ", ".join(
-        f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={format_value(value)}"
-        for name, value in values.items()
-    )
+    return ", ".join(f"{name}={short(value)}" for name, value in values.items())

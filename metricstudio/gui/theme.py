@@ -29,9 +29,8 @@ class Theme:
     bad: str
     bad_soft: str
     warning: str
-    runs: tuple[
-        str, ...
-    ]  # after Okabe and Ito's colour-blind-safe set; the first, the baseline's, is neutral
+    # The first eight follow Okabe and Ito's colour-blind-safe set, with a neutral one for the baseline.
+    runs: tuple[str, ...]
 
     def run_colour(self, slot: int) -> str:
         return self.runs[slot % len(self.runs)]
@@ -54,7 +53,8 @@ LIGHT = Theme(
     bad="#c2381c",
     bad_soft="#fdeeea",
     warning="#946200",
-    runs=("#6b7483", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288"),
+    runs=("#6b7483", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288",
+ "#882255", "#999933", "#44aa99", "#aa4499", "#8c5a2b", "#117733", "#cc6677", "#1a1f2b"),
 )
 DARK = Theme(
     window="#14161b",
@@ -73,7 +73,8 @@ DARK = Theme(
     bad="#ff8a6e",
     bad_soft="#3a2320",
     warning="#e8b84f",
-    runs=("#a5adbb", "#3d9be0", "#f0ac1c", "#1fbd90", "#dd8fba", "#a6dcfa", "#f0742a", "#f0e442"),
+    runs=("#a5adbb", "#3d9be0", "#f0ac1c", "#1fbd90", "#dd8fba", "#a6dcfa", "#f0742a", "#f0e442",
+ "#e0607e", "#a9c23f", "#7fe0d2", "#a98bf5", "#c79a6b", "#5fae52", "#ffc2c2", "#ffffff"),
 )
 
 _current = LIGHT

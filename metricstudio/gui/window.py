@@ -10,19 +10,19 @@ from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import (
     QApplication,
-    QFileDialog,
     QFrame,
     QMainWindow,
-    QMenu,
     QSplitter,
     QStackedWidget,
     QTabWidget,
 )
 
 from metricstudio.data.questions import Question
-from metricstudio.data.samples import SAMPLES
 from metricstudio.data.source import Source
 from metricstudio.gui import theme
+from metricstudio.gui.export_commands import ExportCommands
+from metricstudio.gui.file_commands import FileCommands
+from metricstudio.gui.menus import Menu
 from metricstudio.gui.panels.data import DataPanel
 from metricstudio.gui.panels.evaluation import EvaluationPanel, TrainBar
 from metricstudio.gui.panels.messages import Banner, StatusBar
@@ -30,6 +30,7 @@ from metricstudio.gui.panels.methods import MethodsPanel
 from metricstudio.gui.panels.preview import ImportPreview
 from metricstudio.gui.panels.results import ResultsPanel
 from metricstudio.gui.panels.welcome import Welcome
+from metricstudio.gui.plots.plot import Plot
 from metricstudio.gui.session import Notice, Session, Topic
 from metricstudio.gui.text import tip
 from metricstudio.gui.views.base import View
@@ -38,7 +39,7 @@ from metricstudio.gui.views.neighbours import NeighboursView
 from metricstudio.gui.views.retrieval import RetrievalView
 from metricstudio.gui.views.roc import RocView
 from metricstudio.gui.views.training import TrainingView
-from metricstudio.gui.widgets import STRETCH, TabBar, button, column, frame, on_key, row, scrolled
+from metricstudio.gui.widgets import STRETCH, TabBar, button, column, frame, label, on_key, row, scrolled
 from metricstudio.gui.workbench import Workbench
 
 VIEWS: tuple[type[View], ...] = (TrainingView, RocView, RetrievalView, ConfusionView, NeighboursView)
@@ -79,55 +80,58 @@ class MainWindow(QMainWindow):
         self._pump.timeout.connect(self._drain)
         self.workbench.jobs.on_start = self._pump.start
 
-        self.welcome = Welcome(self.choose_file, self.choose_folder, self.workbench.open)
-        self.banner = Banner(self.session)
+        self._leaving = False  # the runs are saved or given up
+
+        session = self.session
+        self.files = FileCommands(self.workbench, self)
+        self.welcome = Welcome(self.files.open_file, self.files.open_folder, self.workbench.open)
+        self.banner = Banner(session, lambda: session.notice, partial(session.notify, None))
+        self.offer = Banner(session, lambda: session.offer, partial(session.set_offer, None))
         self.status = StatusBar(self.workbench)
-        self.top_bar = self._top_bar()
         self.pages = QStackedWidget()
         self.pages.addWidget(self.welcome)
         self.pages.addWidget(self._workspace())
-        self.setCentralWidget(frame(column(self.top_bar, self.banner, self.pages, self.status, spacing=0)))
+        self.exports = ExportCommands(self.files, self.results, self._figures)
+        self.top_bar = self._top_bar()
+        parts = self.top_bar, self.offer, self.banner, self.pages, self.status
+        self.setCentralWidget(frame(column(*parts, spacing=0)))
         self._add_shortcuts()
 
-        self.setWindowTitle("metricstudio")
+        self._show_project()
         self.setAcceptDrops(True)
         self.setMinimumSize(1000, 600)
         self.resize((self.screen().availableSize() * 0.92).boundedTo(QSize(1480, 940)))
         self.pages.setFocus()
         self.session.watch(Topic.DATA, self._show_data)
+        self.session.watch(Topic.PROJECT, self._show_project)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def _top_bar(self) -> QFrame:
-        self.samples_menu = QMenu(self)
-        self.samples_menu.setToolTipsVisible(True)
-        for sample in SAMPLES.values():
-            action = self.samples_menu.addAction(sample.title, partial(self.workbench.open, sample.path))
-            action.setToolTip(tip(sample.description))
-        samples = button(
-            "Samples", role="menu", icon="samples", help="Open a data set that comes with the app."
-        )
-        samples.setMenu(self.samples_menu)
-        self.actions_row = row(
-            button("Open file", self.choose_file, role="flat", icon="file", help="Open a table (Ctrl+O)."),
-            button(
-                "Open folder",
-                self.choose_folder,
-                role="flat",
-                icon="folder",
-                help="Open a folder of images (Ctrl+Shift+O).",
-            ),
-            samples,
+        files = self.files
+        self.samples_menu = files.samples
+        self.project_button = files.menu.opener("Project", "project", "New, open, recent files and save as.")
+        self.save_button = button("Save", files.save, role="flat", icon="save", help="Save every run (Ctrl+S).")
+        self.export_button = self.exports.menu.opener("Export", "export", "Plots, tables, reports and models.")
+        self.tools_menu = Menu(self)
+        self.tools_menu.add("Clear the cache of image features", self.workbench.clear_feature_cache)
+        divider = frame(row(), "divider")
+        divider.setFixedSize(13, 18)
+        self.saved = label(role="small")
+        buttons = row(
+            button("Open file", files.open_file, role="flat", icon="file", help="Open a table or a project (Ctrl+O)."),
+            button("Open folder", files.open_folder, role="flat", icon="folder", help="Open images (Ctrl+Shift+O)."),
+            files.samples.opener("Samples", "samples", "Open a data set that comes with the app."),
+            divider,
+            self.project_button,
+            self.save_button,
+            self.export_button,
             spacing=2,
         )
-        self.tools_menu = QMenu(self)
-        self.tools_menu.addAction("Clear the cache of image features", self.workbench.clear_feature_cache)
-        tools = button("Tools", role="menu")
-        tools.setMenu(self.tools_menu)
-        return frame(row(self.actions_row, STRETCH, tools, margins=(6, 4, 6, 4)), "topbar")
+        return frame(row(buttons, STRETCH, self.saved, self.tools_menu.opener("Tools"), margins=(6, 4, 6, 4)), "topbar")
 
     def _workspace(self) -> QFrame:
-        self.data = DataPanel(self.workbench, self.show_preview, self.choose_companion)
-        self.methods = MethodsPanel(self.workbench)
+        self.data = DataPanel(self.workbench, self.show_preview, self.files.add_companion)
+        self.methods = MethodsPanel(self.workbench, self.files.add_embedding)
         self.evaluation = EvaluationPanel(self.session)
         self.train_bar = TrainBar(self.workbench)
         sections = frame(column(self.data, self.methods, self.evaluation, STRETCH, spacing=0))
@@ -154,8 +158,8 @@ class MainWindow(QMainWindow):
 
     def _add_shortcuts(self) -> None:
         shortcuts: dict[str, Callable[[], object]] = {
-            "Ctrl+O": self.choose_file,
-            "Ctrl+Shift+O": self.choose_folder,
+            "Ctrl+O": self.files.open_file,
+            "Ctrl+Shift+O": self.files.open_folder,
             "Ctrl+I": self.data.options_button.click,
             "Ctrl+Return": self.workbench.train,
             "Ctrl+.": self.workbench.stop,
@@ -171,11 +175,24 @@ class MainWindow(QMainWindow):
             self._pump.stop()
 
     def _show_data(self) -> None:
-        assert self.session.dataset is not None
-        self.setWindowTitle(f"{self.session.dataset.name} – metricstudio")
-        self.pages.setCurrentIndex(1)
+        self.pages.setCurrentIndex(self.session.dataset is not None)
         self.pages.setFocus()
         self._fit_results()
+
+    def _show_project(self) -> None:
+        session = self.session
+        name = session.path.name if session.path else "" if session.dataset is None else session.dataset.name
+        self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – metricstudio" if name else "metricstudio")
+        self.setWindowModified(session.unsaved and bool(name))
+        self.saved.setText("Not saved" if session.unsaved else "Saved" if session.path and self.files.can_save() else "")
+        self.save_button.setEnabled(self.files.can_save())
+        self.export_button.setEnabled(session.dataset is not None)
+        self.welcome.show_recent(self.workbench.filing.recent)
+
+    def _figures(self) -> list[Plot]:
+        view = self.tabs.currentWidget()
+        assert isinstance(view, View)
+        return list(view.figures())
 
     def set_theme(self, chosen: theme.Theme) -> None:
         theme.apply_theme(chosen)
@@ -185,31 +202,6 @@ class MainWindow(QMainWindow):
         self.set_theme(theme.system_theme())
 
     # Opening
-
-    def choose_file(self) -> None:
-        self._choose("Open a table", self.workbench.open)
-
-    def choose_folder(self) -> None:
-        self._choose("Open a folder of images", self.workbench.open, folder=True)
-
-    def choose_companion(self, kind: str) -> None:
-        """Ask for the "test" data or the "pairs" that go with the open data."""
-        source = self.session.source
-        if source:
-            self._choose(
-                "Choose the test data" if kind == "test" else "Choose a pair list",
-                partial(self.workbench.use_companion, kind),
-                folder=kind == "test" and source.path.is_dir(),
-            )
-
-    def _choose(self, title: str, then: Callable[[Path], None], *, folder: bool = False) -> None:
-        source = self.session.source
-        own = source and all(source.path != sample.path for sample in SAMPLES.values())
-        dialog = QFileDialog(self, title, str(source.path.parent) if source and own else "")
-        dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(lambda name: then(Path(name)))
-        dialog.open()
 
     def show_preview(self, source: Source, question: Question | None = None) -> None:
         ImportPreview(self.workbench, source, question, self).open()
@@ -232,9 +224,29 @@ class MainWindow(QMainWindow):
                 Notice("Drop one file or folder. Test data and pair lists are added afterwards.")
             )
 
+    # Closing
+
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.workbench.jobs.close()
-        super().closeEvent(event)
+        """Wait for what is being written, and ask about what is not saved."""
+        filing = self.workbench.filing
+        if self.session.writing:
+            event.ignore()
+            self.session.notify(Notice("The window will close once the file is written.", False))
+            filing.when_written(self.close)
+        elif self.session.unsaved and not self._leaving:
+            event.ignore()
+            self.files.settle(self.leave)
+        else:
+            self.workbench.jobs.close()
+            filing.close()
+            super().closeEvent(event)
+
+    def leave(self) -> None:
+        """Close, whether or not the runs are saved."""
+        self.workbench.stop()
+        self._leaving = True
+        self.close()
+        self._leaving = False
 
 
 def _local_paths(dropped: QMimeData) -> list[Path]:

@@ -2,10 +2,11 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from metricstudio.core import progress
 from metricstudio.core.errors import InputError
@@ -15,51 +16,61 @@ from metricstudio.data.dataset import Dataset
 from metricstudio.data.questions import Question
 from metricstudio.data.remembered import recall, remember
 from metricstudio.data.source import Source
-from metricstudio.data.summary import Summary, summarise
+from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.figures import format_seconds
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result, Training
-from metricstudio.experiment.spec import Experiment, MethodSpec, Protocol, index_options, learner_options
+from metricstudio.experiment.spec import Execution, Experiment, MethodSpec, Protocol, index_options, learner_options
 from metricstudio.features.cache import clear_cache
 from metricstudio.features.hub import DownloadNeeded, download_model
-from metricstudio.gui.jobs import Jobs, explain
-from metricstudio.gui.session import Activity, Notice, Session, Topic
+from metricstudio.gui.filing import Autosave, Filing
+from metricstudio.gui.jobs import COMPILE, IMPORTS, Jobs, explain, without_flags
+from metricstudio.gui.reading import Opened, find_data, marks_of, read_data, read_pieces, read_project
+from metricstudio.gui.runs import Batch, tidy_name
+from metricstudio.gui.session import Activity, Loaded, Notice, Session, Topic
 from metricstudio.gui.text import counted
+from metricstudio.storage import recovery
+from metricstudio.storage.archive import is_archive
 
-# Two threads that import one library at once can each see it half made, so other jobs wait for this one.
-IMPORTS = "imports"
-_COMPILE, _LOAD, _PLAN, _TRAIN = "compile", "load", "plan", "train"
+_LOAD, _PLAN, _TRAIN = "load", "plan", "train"
 
 
 class Workbench:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.jobs = Jobs()
-        self.ask: Callable[[Source, Question | None], None] = lambda source, question: (
-            None
-        )  # shows the import preview
+        self.filing = Filing(session, self.jobs)
+        # The window's dialogs: the import preview, the prompt on unsaved work, and the search for moved data.
+        self.ask: Callable[[Source, Question | None], None] = lambda source, question: None
+        self.settle: Callable[[Callable[[], object]], object] = lambda then: then()
+        self.ask_where: Callable[[], None] = lambda: None
         self._started = 0.0
+        self._pending = 0  # methods that the training under way has to run
         session.watch(Topic.SETTINGS, self._plan)
 
     def warm_up(self) -> None:
         """Import and compile behind the window."""
         self.jobs.start(IMPORTS, _import_learners, after=[_LOAD], done=_keep_forever)
-        self.jobs.start(_COMPILE, _compile, after=[IMPORTS], done=_keep_forever)
+        self.jobs.start(COMPILE, _compile, after=[IMPORTS], done=_keep_forever)
 
     def with_options(self, name: str, then: Callable[[dict[str, Option], dict[str, Option]], None]) -> None:
         """Pass on a learner's options and the index's, once their modules are in."""
         self.jobs.start(
             "options",
-            lambda: (learner_options(name), index_options()),
+            lambda: (learner_options(name) if name in METHODS else {}, index_options()),
             after=[IMPORTS],
             done=lambda options: then(*options),
-            failed=lambda error: self.session.notify(Notice(explain(error))),
+            failed=self._complain,
         )
 
-    # Loading
+    # Data
 
     def open(self, path: Path) -> None:
-        self.load(Source(path, recall(path)))
+        """A project takes the place of all the runs. Other data leaves them, stale."""
+        if is_archive(path):
+            self.settle(partial(self._load, path.name, partial(read_project, path.absolute()), self._opened))
+        else:
+            self.load(Source(path, recall(path)))
 
     def use_companion(self, kind: str, path: Path | None) -> None:
         """Read the data again with this "test" data or list of "pairs". Either displaces the other."""
@@ -69,20 +80,29 @@ class Workbench:
 
     def load(self, source: Source) -> None:
         """Read `source`. What is on show stays until that has succeeded."""
-        self._begin("loading", f"Reading {source.path.name}")
-        self.jobs.start(
-            _LOAD,
-            partial(_read, source),
-            after=[IMPORTS],
-            event=self._advance,
-            done=lambda loaded: self._loaded(source, *loaded),
-            failed=partial(self._not_loaded, source),
-        )
+        self.stop()
+        work = partial(_read, source, self._known_data())
+        self._load(source.path.name, work, self._loaded, partial(self._not_loaded, source))
 
-    def _loaded(self, source: Source, dataset: Dataset, summary: Summary) -> None:
-        remember(source.path, source.options)
-        self.session.set_data(source, dataset, summary)
-        self._end(f"Read {dataset.name} in {self._elapsed()}.")
+    def _known_data(self) -> set[Dataset]:
+        return {batch.dataset for batch in self.session.ledger.batches}
+
+    def _load(
+        self,
+        name: str,
+        work: Callable[[], Any],
+        done: Callable[[Any], None],
+        failed: Callable[[BaseException], None] | None = None,
+    ) -> None:
+        self._begin("loading", f"Reading {name}")
+        self.jobs.start(_LOAD, work, after=[IMPORTS], event=self._advance, done=done, failed=failed or self._give_up)
+
+    def _loaded(self, loaded: Loaded, batch: Batch | None = None) -> None:
+        self.session.set_data(loaded, batch if batch and batch.entries else None)
+        self._end("" if loaded.missing else f"Read {loaded.dataset.name} in {self._elapsed()}.")
+        self._offer_to_locate(loaded.missing)
+        if loaded.dataset.source and not batch:
+            self.filing.note_recent(loaded.dataset.source.path)
 
     def _not_loaded(self, source: Source, error: BaseException) -> None:
         self._end("")
@@ -94,8 +114,40 @@ class Workbench:
         if question:
             ask()
 
+    def bring_back(self, batch: Batch) -> None:
+        """Show stale runs again, reading their data if need be."""
+        self.stop()
+        if batch.dataset is self.session.dataset:
+            self.session.bring_back(batch)
+        elif batch.result:
+            work = partial(find_data, batch.result, self._known_data())
+            self._load(batch.dataset.name, work, partial(self._loaded, batch=batch))
+
+    def locate(self, path: Path) -> None:
+        """Say where the missing data is now."""
+        batch = next((each for each in reversed(self.session.ledger.batches) if each.dataset is self.session.dataset), None)
+        if not (batch and batch.result):
+            self.open(path)
+            return
+
+        def found(loaded: Loaded) -> None:
+            self._loaded(loaded, batch)
+            self.session.mark_changed()
+
+        def refused(error: BaseException) -> None:
+            self._end("")
+            self.session.notify(Notice(explain(error), action=("Locate data…", self.ask_where)))
+
+        self._load(path.name, partial(find_data, batch.result, self._known_data(), path), found, refused)
+
+    def _offer_to_locate(self, missing: str | None) -> None:
+        if missing:
+            text = f"The results are shown without their data. {without_flags(missing)}"
+            self.session.notify(Notice(text, False, ("Locate data…", self.ask_where)))
+
     def _plan(self) -> None:
-        if self.session.dataset is not None:
+        self.jobs.cancel(_PLAN)
+        if self.session.dataset is not None and not self.session.missing:
             self.jobs.start(
                 _PLAN,
                 partial(_describe, self.session.dataset, self.session.protocol),
@@ -103,72 +155,140 @@ class Workbench:
                 failed=lambda error: self.session.set_plan(obstacle=explain(error)),
             )
 
+    # Projects
+
+    def new_project(self) -> None:
+        def start() -> None:
+            self.stop()
+            self.filing.switch_journal()
+            self.session.notify(None)
+            self.session.clear()
+            self._end("")
+
+        self.settle(start)
+
+    def _opened(self, opened: Opened, journal: recovery.Journal | None = None) -> None:
+        self.filing.switch_journal(journal)
+        self.session.set_project(opened.ledger, opened.path, opened.loaded, opened.form)
+        runs = counted(sum(len(batch.entries) for batch in opened.ledger.batches), "run")
+        self._end(f"Recovered {runs}." if journal else f"Opened {runs} in {self._elapsed()}.")
+        self._offer_to_locate(opened.loaded.missing)
+        if opened.losses:
+            self.session.notify(Notice(f"Not everything could be recovered. {opened.losses[0]}"))
+        if journal:
+            self.session.mark_changed()
+        elif opened.path:
+            self.filing.note_recent(opened.path)
+
+    def look_for_crashes(self, discarding: Path | None = None) -> None:
+        """Offer the runs of a window that did not close."""
+
+        def offer(folders: list[Path]) -> None:
+            if folders:
+                text = "metricstudio did not close properly, and some finished runs had not been saved."
+                recover = partial(self.settle, partial(self._recover, folders[0]))
+                discard = partial(self.look_for_crashes, folders[0])
+                self.session.set_offer(Notice(text, False, ("Recover them", recover), ("Discard", discard)))
+
+        self.session.set_offer(None)
+        self.jobs.start("crashes", partial(_abandoned, discarding), done=offer)
+
+    def _recover(self, folder: Path) -> None:
+        def take_over(opened: Opened) -> None:
+            journal = recovery.Journal()
+            try:
+                journal.take_over(folder)
+            except InputError as error:
+                self._give_up(error)
+            else:
+                self._opened(opened, journal)
+            self.look_for_crashes()
+
+        self._load("the unsaved runs", lambda: read_pieces(recovery.pieces_in(folder)), take_over)
+
     # Training
 
     @property
-    def can_train(self) -> bool:
+    def can_run(self) -> bool:
+        """Whether more runs can be added to those on show."""
         session = self.session
-        return (
-            session.dataset is not None
-            and bool(session.methods)
-            and not (session.activity or session.obstacle)
-        )
+        idle = session.dataset is not None and not (session.activity or session.missing)
+        return idle and (session.result is not None or not session.obstacle)
+
+    @property
+    def can_train(self) -> bool:
+        return self.can_run and bool(self.session.methods) and not self.session.obstacle
 
     def train(self) -> None:
+        if self.can_train:
+            self._run(self.session.experiment)
+
+    def run_methods(self, specs: Iterable[MethodSpec], sweep: str = "", beside: Sequence[MethodSpec] = ()) -> None:
+        """Train more methods and add them to the runs on show.
+
+        With a name for the `sweep`, the best of them is marked as picked. Those `beside` it are not candidates.
+        """
+        if self.can_run:
+            shown, specs = self.session.result, tuple(specs)
+            experiment = shown.experiment if shown else self.session.experiment
+            self._run(replace(experiment, methods=(*beside, *specs)), dict.fromkeys(specs, sweep) if sweep else None)
+
+    def add_embedding(self, path: Path) -> None:
+        """Judge vectors that were computed elsewhere, one for each row of the data."""
+
+        def run(method: MethodSpec) -> None:
+            self._end("")
+            self.run_methods([method])
+
+        if self.can_run and self.session.dataset is not None:
+            self._load(path.name, partial(_read_embedding, path, self.session.dataset), run)
+
+    def _run(self, experiment: Experiment, sweeps: dict[MethodSpec, str] | None = None) -> None:
         session = self.session
-        if not self.can_train or session.dataset is None:
-            return
-        work = partial(_run, session.dataset, session.experiment, session.result)
-        self.jobs.cancel(_COMPILE)
+        self.jobs.cancel(COMPILE)
         self._begin("training", "Starting")
-        session.begin_runs()
+        batch = session.begin_runs(experiment)
+        for entry in batch.entries if sweeps else ():
+            entry.sweep = tidy_name((sweeps or {}).get(entry.method, entry.sweep))
+        marks = {entry.method: marks_of(entry) for entry in batch.entries if not entry.run}
+        self._pending = len(marks)
+        if not marks:
+            session.end_runs()
+            self._end("Nothing has changed, so nothing was run again.")
+            return
+        # The finished runs go along, so that every verdict is against the same baseline.
+        whole = replace(experiment, methods=tuple(entry.method for entry in batch.entries if not entry.failed))
+        autosave = Autosave(self.filing.journal, session.experiment, marks, session.path)
         self.jobs.start(
             _TRAIN,
-            work,
-            after=[IMPORTS, _COMPILE, _TRAIN],
+            partial(_train, batch.dataset, whole, batch.result, session.execution, autosave),
+            after=[IMPORTS, COMPILE, _TRAIN],
             event=self._advance,
-            done=self._trained,
-            failed=self._not_trained,
+            done=partial(self._trained, set(marks)),
+            failed=partial(self._not_trained, partial(self._run, experiment, sweeps)),
         )
 
-    def run_methods(self, specs: Iterable[MethodSpec], sweep: str = "") -> None:
-        """Train more methods and add them to the runs on show."""
-        for spec in specs:
-            if spec not in self.session.methods:
-                self.session.put_method(spec)
-        self.train()
-
-    def _trained(self, result: Result) -> None:
+    def _trained(self, new: set[MethodSpec], result: Result) -> None:
         self.session.accept(result)
         self.session.end_runs()
         failed = sum(run.failure is not None for run in result.runs)
         outcome = f"; {failed} failed." if failed else "."
-        self._end(f"Ran {counted(len(result.runs), 'method')} in {self._elapsed()}{outcome}")
+        self._end(f"Ran {counted(len(new), 'method')} in {self._elapsed()}{outcome}")
 
-    def _not_trained(self, error: BaseException) -> None:
+    def _not_trained(self, again: Callable[[], None], error: BaseException) -> None:
         self.session.end_runs()
         if isinstance(error, DownloadNeeded):
             self._end("")
             question = f"The model {error.model} is not on this computer. Download it from Hugging Face?"
-            self.session.notify(
-                Notice(question, False, ("Download and train", partial(self._download, error.model)))
-            )
+            download = partial(self._download, error.model, again)
+            self.session.notify(Notice(question, False, ("Download and train", download)))
         else:
             self._give_up(error)
 
-    def _download(self, model: str) -> None:
+    def _download(self, model: str, then: Callable[[], None]) -> None:
         self._begin("loading", f"Downloading {model}")
-        self.jobs.start(
-            _LOAD,
-            partial(download_model, model),
-            event=self._advance,
-            done=self._downloaded,
-            failed=self._give_up,
-        )
-
-    def _downloaded(self, folder: Path) -> None:
-        self._end("")
-        self.train()
+        work = partial(download_model, model)
+        self.jobs.start(_LOAD, work, event=self._advance, done=lambda _: then(), failed=self._give_up)
 
     def clear_feature_cache(self) -> None:
         self.jobs.start(
@@ -177,26 +297,23 @@ class Workbench:
             done=lambda freed: self.session.notify(
                 Notice(f"Cleared {freed / 1e6:,.1f} MB of cached image features.", False)
             ),
-            failed=lambda error: self.session.notify(Notice(explain(error))),
+            failed=self._complain,
         )
 
     def stop(self) -> None:
         """Free the window at once. Finished runs stay; a call that cannot be interrupted ends unheard."""
         if self.jobs.running(_TRAIN):
-            self.jobs.drain()  # runs that have just finished
+            self.jobs.drain(_TRAIN)  # runs that have just finished
         if self.jobs.running(_TRAIN):
             self.jobs.cancel(_TRAIN)
-            entries = self.session.entries
-            finished = sum(entry.run is not None for entry in entries)
-            if finished and self.session.result:
-                self.session.result = replace(self.session.result, stopped=True)
+            finished = self._pending - sum(entry.run is None for entry in self.session.entries)
             self.session.end_runs()
-            self._end(f"Stopped with {finished} of {counted(len(entries), 'method')} finished.")
+            self._end(f"Stopped with {finished} of {counted(self._pending, 'method')} finished.")
         if self.jobs.running(_LOAD):
             self.jobs.cancel(_LOAD)
             self._end("Cancelled.")
 
-    # What both report
+    # What all report
 
     def _begin(self, kind: str, text: str) -> None:
         self.stop()
@@ -211,13 +328,18 @@ class Workbench:
             self.session.add_trace(news)
         elif isinstance(news, Result):
             self.session.accept(news)
+        elif isinstance(news, Notice):
+            self.session.notify(news)
 
     def _end(self, status: str) -> None:
         self.session.set_activity(None, status)
 
+    def _complain(self, error: BaseException) -> None:
+        self.session.notify(Notice(explain(error)))
+
     def _give_up(self, error: BaseException) -> None:
         self._end("")
-        self.session.notify(Notice(explain(error)))
+        self._complain(error)
 
     def _elapsed(self) -> str:
         return format_seconds(time.monotonic() - self._started)
@@ -241,11 +363,23 @@ def _compile() -> None:
     warm_up()
 
 
-def _read(source: Source) -> tuple[Dataset, Summary]:
-    with progress.part(0, 0.85, f"Reading {source.path.name}"):
-        dataset = source.load()
-    with progress.part(0.85, 1, f"Checking {source.path.name}"):
-        return dataset, summarise(dataset)
+def _read(source: Source, known: set[Dataset]) -> Loaded:
+    loaded = read_data(source, known)
+    remember(source.path, source.options)
+    return loaded
+
+
+def _read_embedding(path: Path, dataset: Dataset) -> MethodSpec:
+    from metricstudio.experiment.api import as_spec
+
+    embedding = Embedding.read(path, dataset)
+    return as_spec(replace(embedding, name=f"{path.stem} (file)" if path.stem in METHODS else path.stem))
+
+
+def _abandoned(discarding: Path | None) -> list[Path]:
+    if discarding:
+        recovery.discard(discarding)
+    return recovery.abandoned()
 
 
 def _describe(dataset: Dataset, protocol: Protocol) -> str:
@@ -254,7 +388,10 @@ def _describe(dataset: Dataset, protocol: Protocol) -> str:
     return describe_protocol(dataset, protocol)
 
 
-def _run(dataset: Dataset, experiment: Experiment, earlier: Result | None) -> Result:
+def _train(
+    dataset: Dataset, experiment: Experiment, earlier: Result | None, execution: Execution, autosave: Autosave
+) -> Result:
     from metricstudio.experiment.engine import run_experiment
 
-    return run_experiment(dataset, experiment, earlier=earlier)
+    with progress.intercepted(partial(autosave.pass_on, progress.current_listener())):
+        return run_experiment(dataset, experiment, earlier=earlier, execution=execution)

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
 
 from metricstudio.core import progress
 from metricstudio.data.samples import SAMPLES
@@ -55,10 +55,49 @@ class User:
         self.qtbot.keyClick(box.view(), Qt.Key.Key_Return)
         self.wait()
 
-    def pick(self, menu, text):
-        next(action for action in menu.actions() if action.text() == text).trigger()
-        menu.close()
+    def pick(self, menu, *texts):
+        """Click an entry of a menu, or of its submenus in turn."""
+        for text in texts:
+            menu.popup(self.window.pos())
+            action = next(action for action in menu.actions() if action.text().split("\t")[0] == text)
+            assert action.isEnabled(), text
+            if action.menu():
+                menu.close()
+                menu = action.menu()
+            else:
+                self.click(menu, menu.actionGeometry(action).center())
         self.wait()
+
+    def name_file(self, path):
+        """Answer the open file dialog."""
+        dialog = self.dialog(QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        self.wait()
+
+    def cell(self, line, key="method"):
+        results = self.window.results
+        index = results.model.index(line, results.model.keys.index(key))
+        results.table.scrollTo(index)
+        return results.table.visualRect(index).center()
+
+    def select(self, line, modifier=Qt.KeyboardModifier.NoModifier):
+        """Click a row of the results."""
+        viewport = self.window.results.table.viewport()
+        self.qtbot.mouseClick(viewport, Qt.MouseButton.LeftButton, modifier, self.cell(line, "verdict"))
+
+    def rename(self, line, name):
+        table = self.window.results.table
+        self.select(line)
+        self.key(table, Qt.Key.Key_F2)
+        editor = next(each for each in table.findChildren(QLineEdit) if each.isVisible())
+        self.type(editor, name)
+        self.qtbot.keyClick(editor, Qt.Key.Key_Return)
+        self.wait()
+
+    def save(self, path):
+        self.pick(self.window.files.menu, "Save as…")
+        self.name_file(path)
 
     def dialog(self, kind=QDialog):
         return next((each for each in self.window.findChildren(kind) if each.isVisible()), None)
@@ -87,6 +126,9 @@ class User:
         self.window.grab()  # a mistake in painting fails the test
         return self.window.views[title]
 
+    def column(self, key):
+        return [row[key] for row in self.table()]
+
     def table(self):
         """The results table as shown: a dict of texts for each row."""
         model = self.window.results.model
@@ -103,26 +145,46 @@ def no_thread_left():
 
 
 @pytest.fixture
-def window(qapp):
+def open_window(qapp):
+    """Makes windows, and closes them after the test without saving."""
     gc.disable()  # as in the app: a collection on a worker could destroy a widget there
-    window = MainWindow()
-    window.resize(1280, 720)
-    window.show()
-    yield window
-    window.close()
-    ended = window.workbench.jobs.close(seconds=60)
-    window.deleteLater()
+    windows = []
+
+    def open_window():
+        windows.append(MainWindow())
+        windows[-1].resize(1280, 720)
+        windows[-1].show()
+        return windows[-1]
+
+    yield open_window
+    ended = []
+    for window in windows:
+        window.session.set_writing(None)
+        window.leave()
+        ended.append(window.workbench.jobs.close(seconds=60))
+        window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     theme.apply_theme(theme.LIGHT)
     gc.collect(0)
     gc.enable()
-    assert ended
+    assert all(ended)
     assert not [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]
+
+
+@pytest.fixture
+def window(open_window):
+    return open_window()
 
 
 @pytest.fixture
 def user(qtbot, window):
     return User(qtbot, window)
+
+
+@pytest.fixture
+def another_user(qtbot, open_window):
+    """Call it for a second window."""
+    return lambda: User(qtbot, open_window())
 
 
 @pytest.fixture

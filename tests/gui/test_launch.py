@@ -16,6 +16,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems alw
 
 _CLOSE_WHILE_TRAINING = """
 import sys
+from PySide6.QtCore import QTimer
 from metricstudio.data.samples import SAMPLES
 from metricstudio.gui.app import launch
 from metricstudio.gui.session import Topic
@@ -28,7 +29,7 @@ def show_and_work(window):
     print("heavy:", [name for name in ("sklearn", "numba", "polars", "scipy") if name in sys.modules])
     session = window.session
     session.watch(Topic.PLAN, lambda: session.plan and window.workbench.train())
-    session.watch(Topic.TRACE, window.close)
+    session.watch(Topic.TRACE, lambda: QTimer.singleShot(0, window.leave))
 
 MainWindow.show = show_and_work
 sys.exit(launch(SAMPLES["ionosphere"].path))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication
 
 from metricstudio.core import progress
 from metricstudio.data.samples import SAMPLES
@@ -22,10 +22,7 @@ def write(path, lines):
 
 def choose_file(user, button, path):
     user.press(button)
-    dialog = user.dialog(QFileDialog)
-    dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-    dialog.accept()
-    user.wait()
+    user.name_file(path)
 
 
 @pytest.mark.filterwarnings("ignore:.*QDragEnterEvent")  # its replacement is newer than our oldest Qt
@@ -121,7 +118,7 @@ def test_a_pair_list_has_curves_but_says_why_it_has_no_neighbours(user, tmp_path
     choose_file(user, user.window.data.add_pairs, write(tmp_path / "pairs.csv", ["a,b,same", *lines]))
     user.use("euclidean")
     user.train()
-    assert "map" not in user.table()[0] and user.view("ROC").chart.isVisible()
+    assert "map" not in user.table()[0] and not user.view("ROC").message.isVisible()
     for title in ("Retrieval", "Confusion", "Neighbours"):
         message = user.view(title).message
         assert message.isVisible() and "pair list has no queries" in message.text()

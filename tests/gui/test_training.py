@@ -37,7 +37,9 @@ def test_a_stop_before_anything_finishes_brings_the_earlier_results_back(trained
 def test_closing_during_training_ends_the_worker(user, held_kissme):
     user.sample("iris")
     start_and_hold(user, held_kissme)
-    assert user.window.close()
+    assert not user.window.close()
+    user.click(user.dialog().discard)
+    assert not user.window.isVisible()
     assert not user.window.workbench.jobs.running()
     assert user.window.workbench.jobs.close(seconds=30)
 
@@ -47,7 +49,7 @@ def test_new_data_during_training_gets_none_of_its_runs(user, held_kissme):
     start_and_hold(user, held_kissme)
     user.pick(user.window.samples_menu, "Wine")
     assert user.session.source.path == SAMPLES["wine"].path
-    assert user.table() == [] and user.session.result is None
+    assert user.column("verdict") == ["Stale: iris.csv"] and user.session.result is None
 
 
 def test_a_failing_method_is_explained_and_the_others_run(user, monkeypatch):
@@ -61,7 +63,7 @@ def test_a_failing_method_is_explained_and_the_others_run(user, monkeypatch):
     user.use("kissme", "euclidean")
     user.train()
     assert [row["verdict"] for row in user.table()] == ["Failed: Too few pairs.", "Baseline"]
-    assert [key.name for key in user.view("ROC").chart.legend] == ["Euclidean"]
+    assert [key.name for key, _ in user.view("ROC").keyed_runs()] == ["Euclidean"]
 
 
 def test_training_again_runs_only_what_is_new(trained):
@@ -92,9 +94,9 @@ def test_columns_sort_and_more_figures_can_be_shown(trained):
 def test_the_verdict_is_shown_and_chosen_settings_can_be_pinned(trained):
     results, run = trained.window.results, trained.session.result.runs[1]
     trained.click(results.table.viewport(), results.table.visualRect(results.model.index(1, 2)).center())
-    assert results.verdict.text() == run.verdict.text
-    assert "scaling=" in results.chosen.text()
-    trained.press(results.pin)
+    assert results.details.verdict.text() == run.verdict.text
+    assert "scaling=" in results.details.chosen.text()
+    trained.press(results.details.pin)
     assert trained.session.methods[1] in [MethodSpec.of("kissme", fold.chosen) for fold in run.folds]
     trained.train()
-    assert trained.session.result.runs[1].folds[0].chosen == {}
+    assert trained.session.result.runs[2].folds[0].chosen == {}

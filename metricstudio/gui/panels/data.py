@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QFrame
 from metricstudio.data.source import Source
 from metricstudio.data.summary import Summary
 from metricstudio.gui import theme
+from metricstudio.gui.jobs import without_flags
 from metricstudio.gui.painting import draw_box, draw_text, text_width
 from metricstudio.gui.session import Topic
 from metricstudio.gui.text import counted, first_few, tip
@@ -132,6 +134,9 @@ class DataPanel(QFrame):
             icon="close",
             help="Stop using it.",
         )
+        self.locate = button("Locate data…", lambda: workbench.ask_where(), role="link", help="Say where it is now.")
+        self.absence = label("The data has moved or changed.", "warning")
+        self._absent = frame(row(self.absence, STRETCH, self.locate))
         self._adding = frame(row(self.add_test, self.add_pairs, STRETCH, spacing=14))
         self._added = frame(row(self.companion, self.drop_companion))
         self.setLayout(
@@ -140,6 +145,7 @@ class DataPanel(QFrame):
                 self.name,
                 self.shape,
                 self.bars,
+                self._absent,
                 self.findings,
                 row(self.details, STRETCH),
                 self.notes,
@@ -154,7 +160,14 @@ class DataPanel(QFrame):
 
     def _refresh(self) -> None:
         summary, source = self.session.summary, self.session.source
-        assert summary and source
+        if summary is None:
+            return
+        source = source or Source(Path(summary.name))
+        at_hand = not self.session.missing
+        self._absent.setVisible(not at_hand)
+        self.absence.setToolTip(tip(self.session.missing))
+        for control in (self.options_button, self.drop_companion):
+            control.setEnabled(at_hand)
         self.name.setText(summary.name)
         self.name.setToolTip(tip(str(source.path)))
         facts = [counted(summary.samples, "image" if summary.features is None else "row")]
@@ -170,13 +183,13 @@ class DataPanel(QFrame):
         elif source.pairs:
             self.companion.setText(f"Pairs: {source.pairs.name} ({summary.pairs or 0:,})")
         self._added.setVisible(bool(source.test or source.pairs))
-        self._adding.setVisible(not (source.test or source.pairs))
+        self._adding.setVisible(at_hand and not (source.test or source.pairs))
         self.details.setChecked(False)
         self._refresh_notes()
 
     def _refresh_notes(self) -> None:
         assert self.session.summary
-        notes = list(self.session.summary.notes)
+        notes = list(map(without_flags, self.session.summary.notes))
         for phrase, details in findings(self.session.summary):
             if details:
                 notes.append(f"{phrase}: " + "; ".join(first_few(details)))

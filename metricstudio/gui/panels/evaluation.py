@@ -1,27 +1,35 @@
 """How the methods will be judged, and the button that runs them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from PySide6.QtWidgets import QFrame
 
 from metricstudio.core.errors import InputError
 from metricstudio.core.options import AUTO, options_of
-from metricstudio.experiment.spec import Protocol
+from metricstudio.experiment.spec import Execution, Protocol
 from metricstudio.features.settings import FeatureSettings, unused_options
 from metricstudio.gui.forms import OptionsForm, Wording
 from metricstudio.gui.session import Session, Topic
 from metricstudio.gui.widgets import SECTION, button, column, label, row, say, styled
 from metricstudio.gui.workbench import Workbench
 
-_QUESTION: Wording = {"classes": {AUTO: "auto", "known": "of these classes", "new": "of new classes"}}
+_QUESTION: Wording = {"classes": {AUTO: "Tell from the data", "known": "These classes", "new": "New classes"}}
+_QUESTION_HELP = (
+    "What will the metric meet once it is in use? These classes: more items of the classes in this data, as in "
+    "reading digits. New classes: ones that it has never seen, as in recognising strangers' faces; whole classes are "
+    "then held out for the test."
+)
 
 
 class EvaluationPanel(QFrame):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.protocol = OptionsForm(options_of(Protocol), _QUESTION)
+        options = options_of(Protocol) | options_of(Execution)
+        options["classes"] = replace(options["classes"], title="Will be used on", help=_QUESTION_HELP)
+        self.protocol = OptionsForm(options, _QUESTION)
+        self.protocol.fields["scheduler"].explain_default("none")
         self.features = OptionsForm(options_of(FeatureSettings))
         self.features.fold.setText("Image preparation")
         self.setLayout(
@@ -38,6 +46,7 @@ class EvaluationPanel(QFrame):
         try:
             protocol: dict[str, Any] = self.protocol.values()
             features: dict[str, Any] = self.features.values()
+            self.session.execution = Execution(**{name: protocol.pop(name) for name in options_of(Execution)})
             self.session.set_settings(Protocol(**protocol), FeatureSettings(**features))
         except InputError as error:
             self.session.refuse_settings(str(error))
@@ -45,12 +54,12 @@ class EvaluationPanel(QFrame):
             self._editing = False
 
     def _refresh(self) -> None:
-        dataset = self.session.dataset
-        if dataset is not None and not self._editing:
-            self.protocol.set_values(asdict(self.session.protocol))
+        dataset, summary = self.session.dataset, self.session.summary
+        if dataset is not None and summary and not self._editing:
+            self.protocol.set_values(asdict(self.session.protocol) | asdict(self.session.execution))
             self.protocol.hide_options({"unrestricted"} if dataset.pairs is None else {"train_size", "k"})
             self.features.set_values(asdict(self.session.features))
-            self.features.setVisible(dataset.images is not None)
+            self.features.setVisible(summary.features is None)
             self._hide_unused()
 
     def _hide_unused(self) -> None:
@@ -64,7 +73,7 @@ class TrainBar(QFrame):
         super().__init__()
         self.workbench = workbench
         self.plan = label(role="small", wrap=True)
-        self.train = button("Train", workbench.train, role="primary", help="Run every method (Ctrl+Enter).")
+        self.train = button("Train", workbench.train, role="primary", help="Run the methods that have not been run yet (Ctrl+Enter).")
         self.stop = button("Stop", workbench.stop, help="Stop, and keep the finished runs (Ctrl+.).")
         buttons = row(self.train, self.stop, spacing=8)
         buttons.setStretch(0, 1)

@@ -1,15 +1,17 @@
 """The list of methods that Train will run."""
 
-from functools import partial
+from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.spec import MethodSpec
 from metricstudio.gui import theme
 from metricstudio.gui.painting import dot_icon
 from metricstudio.gui.panels.method_editor import MethodEditor
+from metricstudio.gui.panels.method_menu import MethodMenu
+from metricstudio.gui.panels.sweep import open_sweep
 from metricstudio.gui.session import Topic
 from metricstudio.gui.text import tip
 from metricstudio.gui.widgets import SECTION, STRETCH, button, column, label, on_key, row, styled
@@ -19,17 +21,12 @@ _ROW_HEIGHT = 25
 
 
 class MethodsPanel(QFrame):
-    def __init__(self, workbench: Workbench) -> None:
+    def __init__(self, workbench: Workbench, add_embedding: Callable[[], None]) -> None:
         super().__init__()
         self.workbench = workbench
         self.session = workbench.session
-        self.menu = QMenu(self, toolTipsVisible=True)
-        for group in dict.fromkeys(method.group for method in METHODS.values()):
-            self.menu.addSeparator()
-            self.menu.addAction(group).setEnabled(False)
-            for name, method in METHODS.items():
-                if method.group == group:
-                    self.menu.addAction(method.title, partial(self.add, name)).setToolTip(tip(method.summary))
+        self.menu = MethodMenu(self, self.add, add_embedding)
+        self.menu.aboutToShow.connect(lambda: self.menu.embedding.setEnabled(workbench.can_run))
         self.add_button = button("", role="icon", icon="add", help="Add a method.")
         self.add_button.setMenu(self.menu)
         self.edit_button = button(
@@ -39,7 +36,8 @@ class MethodsPanel(QFrame):
             "", self.duplicate, role="icon", icon="duplicate", help="Add a variant of this method (Ctrl+D)."
         )
         self.remove_button = button("", self.remove, role="icon", icon="remove", help="Remove (Delete).")
-        self._for_one = self.edit_button, self.duplicate_button, self.remove_button
+        self.sweep_button = button("", self.sweep, role="icon", icon="sweep", help="Sweep: try several values of an option.")
+        self._for_one = self.edit_button, self.duplicate_button, self.sweep_button, self.remove_button
 
         self.list = QListWidget()
         self.list.setAccessibleName("Methods")
@@ -60,6 +58,7 @@ class MethodsPanel(QFrame):
         self.setLayout(column(heading, self.list, self.empty, spacing=2, margins=SECTION))
         styled(self, "section")
         self.session.watch(Topic.METHODS | Topic.THEME, self._refresh)
+        self.session.watch(Topic.ACTIVITY | Topic.PLAN, self._enable)
         self._refresh()
 
     @property
@@ -80,6 +79,10 @@ class MethodsPanel(QFrame):
     def duplicate(self) -> None:
         if self.current:
             self._open_editor(self.current, None)
+
+    def sweep(self) -> None:
+        if self.current:
+            open_sweep(self.workbench, self.current, self)
 
     def remove(self) -> None:
         if self.current:
@@ -105,5 +108,8 @@ class MethodsPanel(QFrame):
         self.list.setCurrentRow(min(place, len(methods) - 1))
         self.list.setFixedHeight(_ROW_HEIGHT * len(methods))
         self.empty.setVisible(not methods)
+        self._enable()
+
+    def _enable(self) -> None:
         for each in self._for_one:
-            each.setEnabled(bool(methods))
+            each.setEnabled(bool(self.session.methods) and (each is not self.sweep_button or self.workbench.can_run))

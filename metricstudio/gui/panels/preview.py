@@ -16,7 +16,7 @@ from metricstudio.data.questions import BadRows, LabelQuestion, Question
 from metricstudio.data.source import Source
 from metricstudio.gui import theme
 from metricstudio.gui.forms import OptionsForm
-from metricstudio.gui.jobs import explain
+from metricstudio.gui.jobs import IMPORTS, explain
 from metricstudio.gui.painting import LEFT, text_width
 from metricstudio.gui.panels.results_model import Index
 from metricstudio.gui.text import counted, first_few, tip
@@ -37,7 +37,7 @@ from metricstudio.gui.widgets import (
     scrolled,
     styled,
 )
-from metricstudio.gui.workbench import IMPORTS, Workbench
+from metricstudio.gui.workbench import Workbench
 
 if TYPE_CHECKING:
     from metricstudio.data.preview import Preview, PreviewColumn

@@ -1,7 +1,7 @@
 """The cells of the results table."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
@@ -11,7 +11,9 @@ from metricstudio.experiment.figures import FIGURES, format_seconds
 from metricstudio.experiment.result import Run
 from metricstudio.gui import theme
 from metricstudio.gui.painting import LEFT, RIGHT, dot_icon
-from metricstudio.gui.session import Entry, Session
+from metricstudio.gui.remarks import PICKED, differences, rivals_of, sentence, staleness
+from metricstudio.gui.runs import Entry
+from metricstudio.gui.session import Session
 from metricstudio.gui.text import interval, tip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -20,7 +22,7 @@ ASIDE = Role.UserRole  # smaller text after a cell's own
 _ROOT = QModelIndex()
 
 _OTHER_COLUMNS = {
-    "method": ("Method", "Tick the runs that the views should compare."),
+    "method": ("Method", "Tick the runs that the views should compare. Double-click a name to change it."),
     "fit": ("Fit", "Time to tune and fit the metric and build the index, on one split."),
     "query": ("Query", "Time to answer all the queries of one split."),
     "verdict": ("Against the baseline", "A paired test of the error, on the same splits."),
@@ -43,12 +45,13 @@ def _verdict(entry: Entry) -> Cell:
     if run.failure:
         return Cell(f"Failed: {run.failure}", help=run.failure, tone="bad")
     if run.verdict is None:
-        return Cell("Baseline", order=0.0, tone="muted")
+        alone = run.method.k and entry.result and len(rivals_of(run, entry.result.runs)) == 1
+        return Cell("Alone at this k" if alone else "Baseline", order=0.0, tone="muted")
     points = f"{abs(100 * run.verdict.change.mean):.2f} points"
     text, tone = {"better": (f"▲ Better by {points}", "good"), "worse": (f"▼ Worse by {points}", "bad")}.get(
         run.verdict.outcome, ("No clear difference", "muted")
     )
-    return Cell(text, order=run.verdict.change.mean, help=run.verdict.text, tone=tone)
+    return Cell(text, order=run.verdict.change.mean, tone=tone)
 
 
 def _figure(run: Run, key: str) -> Cell:
@@ -66,54 +69,90 @@ def _figure(run: Run, key: str) -> Cell:
     )
 
 
-def cell(entry: Entry, key: str) -> Cell:
-    if key == "method":
-        return Cell(entry.title, order=entry.title.casefold(), help=str(entry.method))
-    if key == "verdict":
-        return _verdict(entry)
-    return _figure(entry.run, key) if entry.run and entry.succeeded else Cell()
+def _setting(value: str | None) -> Cell:
+    """Numbers sort by size."""
+    if value is None:
+        return Cell("–", tone="faint")
+    return Cell(value, order=value.rjust(20) if value.isdigit() else value)
 
 
 class ResultsModel(QAbstractTableModel):
+    """The current runs, then the stale ones. Beside the error stand more figures, or the settings that differ."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
         self.wanted = {key for key, figure in FIGURES.items() if figure.main}
-        self.keys: list[str] = []
+        self.with_settings = False
+        self.with_stale = True
+        self.figures: list[str] = []  # those wanted that there are
+        self.keys: list[str] = []  # of the columns; a setting's is its title
         self.entries: list[Entry] = []
+        self._settings: dict[str, dict[Entry, str]] = {}
         self._cells: list[dict[str, Cell]] = []
         self._best: dict[str, str] = {}
         self._sorted_by = ""
         self._worst_first = False
 
+    def is_stale(self, entry: Entry) -> bool:
+        return entry.batch is not self.session.ledger.current
+
+    def _row(self, entry: Entry, keys: list[str], picked: bool) -> dict[str, Cell]:
+        cells = {key: _figure(entry.run, key) if entry.run and entry.succeeded else Cell() for key in keys}
+        cells |= {key: _setting(values.get(entry)) for key, values in self._settings.items() if entry.run}
+        cells["method"] = Cell(entry.title, order=entry.title.casefold(), help=f"{entry.title}\n{entry.method}")
+        cells["verdict"] = _verdict(entry)
+        if picked:
+            cells["method"] = replace(cells["method"], aside="★ picked on test", help=f"{entry.title}\n{PICKED}")
+        return cells
+
+    def _stale_rows(self, entries: list[Entry], keys: list[str]) -> dict[Entry, dict[str, Cell]]:
+        session, rows = self.session, {}
+        batches = {entry.batch for entry in entries}
+        reasons = {batch: f"Stale: {staleness(batch, session.dataset, session.ledger.current)}" for batch in batches}
+        for entry in entries:
+            cells = self._row(entry, keys, False)
+            if not entry.failed:
+                cells["verdict"] = Cell(reasons[entry.batch], help=reasons[entry.batch])
+            rows[entry] = {key: replace(cell, tone="faint") for key, cell in cells.items()}
+        return rows
+
     def refresh(self) -> None:
-        runs = [entry.run for entry in self.session.entries if entry.run and entry.succeeded]
+        batch, entries = self.session.ledger.current, list(self.session.entries)
+        stale = self.session.ledger.stale if self.with_stale else []
+        runs = [entry.run for entry in entries or stale if entry.run and entry.succeeded]
         # A main figure that no run has, such as mAP under a pair list, is left out.
-        absent = {
-            key for key in FIGURES if FIGURES[key].main and not any(key in run.estimates for run in runs)
-        }
-        figures = [key for key in FIGURES if key in self.wanted and not (runs and key in absent)]
-        keys = ["method", *figures, "fit", "query", "verdict"]
-        entries = list(self.session.entries)
+        absent = {key for key in FIGURES if FIGURES[key].main and not any(key in run.estimates for run in runs)}
+        self.figures = [key for key in FIGURES if key in self.wanted and not (runs and key in absent)]
+        self._settings = differences([*entries, *stale]) if self.with_settings else {}
+        middle = ["error", *self._settings] if self.with_settings else [*self.figures, "fit", "query"]
+        keys, winners = ["method", *middle, "verdict"], batch.winners() if batch else set()
+        rows = {entry: self._row(entry, keys, entry in winners) for entry in entries}
         if self._sorted_by in keys:
-            order = {entry: cell(entry, self._sorted_by).order for entry in entries}
-            entries.sort(key=order.__getitem__, reverse=self._worst_first)
-            entries.sort(key=lambda entry: order[entry] == math.inf)
+            order = {entry: rows[entry][self._sorted_by].order for entry in entries}
+            filled = sorted((each for each in entries if order[each] != math.inf), key=order.__getitem__)
+            entries = filled[:: -1 if self._worst_first else 1] + [each for each in entries if order[each] == math.inf]
+        self._best = {}
+        for key in set(self.figures) & set(keys):
+            cells = [row[key] for row in rows.values() if row[key].order != math.inf]
+            if len({cell.text for cell in cells}) > 1:
+                self._best[key] = min(cells, key=lambda cell: cell.order).text
+        rows |= self._stale_rows(stale, keys)
+        entries += stale
         reshaped = (keys, entries) != (self.keys, self.entries)
         if reshaped:
             self.beginResetModel()
-        self.keys, self.entries = keys, entries
-        self._cells = [{key: cell(entry, key) for key in keys} for entry in entries]
-        self._best = {}
-        for key in figures:
-            filled = [cells[key] for cells in self._cells if cells[key].order != math.inf]
-            if len({each.text for each in filled}) > 1:
-                self._best[key] = min(filled, key=lambda each: each.order).text
+        self.keys, self.entries, self._cells = keys, entries, [rows[entry] for entry in entries]
         if reshaped:
             self.endResetModel()
         elif entries:
             self.dataChanged.emit(self.index(0, 0), self.index(len(entries) - 1, len(keys) - 1))
         self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(keys) - 1)
+
+    def cells_in(self, column: int) -> list[Cell]:
+        """Without the failures, which span their rows."""
+        rows = zip(self.entries, self._cells, strict=True)
+        return [cells[self.keys[column]] for entry, cells in rows if not (column and entry.failed)]
 
     def sort_by(self, column: int) -> None:
         """Best first, then worst first, then the order of the methods again."""
@@ -135,7 +174,9 @@ class ResultsModel(QAbstractTableModel):
         if orientation == Qt.Orientation.Vertical or section >= len(self.keys):
             return None
         key = self.keys[section]
-        title, help = _OTHER_COLUMNS.get(key) or (FIGURES[key].title, FIGURES[key].help)
+        title, help = _OTHER_COLUMNS.get(key, (key, "A setting on which the runs differ."))
+        if key in FIGURES:
+            title, help = FIGURES[key].title, FIGURES[key].help
         if role == Role.DisplayRole:
             falling = self._worst_first == (key not in FIGURES or FIGURES[key].lower_is_better)
             title += "  (95% interval)" * (key == "error")
@@ -148,12 +189,14 @@ class ResultsModel(QAbstractTableModel):
         entry, key = self.entries[index.row()], self.keys[index.column()]
         if entry.failed and key != "method":
             key = "verdict"  # the table spans the failure over the row
-        shown = self._cells[index.row()][key]
+        shown, stale = self._cells[index.row()][key], self.is_stale(entry)
         match role:
-            case Role.DisplayRole:
+            case Role.DisplayRole | Role.EditRole:
                 return shown.text
             case Role.UserRole:
                 return shown.aside
+            case Role.ToolTipRole if key == "verdict" and entry.run and entry.result and not stale:
+                return tip(sentence(entry.run, entry.result.runs, {each.method: each.title for each in entry.batch.entries}))
             case Role.ToolTipRole:
                 return tip(shown.help)
             case Role.TextAlignmentRole:
@@ -161,21 +204,28 @@ class ResultsModel(QAbstractTableModel):
             case Role.ForegroundRole:
                 return QColor(getattr(theme.current(), shown.tone))
             case Role.FontRole:
-                return theme.font(bold=self._best.get(key) == shown.text)
+                return theme.font(bold=self._best.get(key) == shown.text and not stale)
             case Role.DecorationRole if key == "method":
-                return dot_icon(theme.current().run_colour(entry.slot))
-            case Role.CheckStateRole if key == "method":
+                return dot_icon(theme.current().border if stale else theme.current().run_colour(entry.slot))
+            case Role.CheckStateRole if key == "method" and not stale:
                 return Qt.CheckState.Checked if entry.ticked else Qt.CheckState.Unchecked
         return None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-        return flags | Qt.ItemFlag.ItemIsUserCheckable if index.column() == 0 else flags
+        if index.column() == 0:
+            flags |= Qt.ItemFlag.ItemIsEditable
+            if not self.is_stale(self.entries[index.row()]):
+                flags |= Qt.ItemFlag.ItemIsUserCheckable
+        return flags
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
+        entry = self.entries[index.row()]
         if role == Role.CheckStateRole:
-            self.session.tick(self.entries[index.row()], Qt.CheckState(value) == Qt.CheckState.Checked)
-        return role == Role.CheckStateRole
+            self.session.tick(entry, Qt.CheckState(value) == Qt.CheckState.Checked)
+        elif role == Role.EditRole:
+            self.session.rename(entry, value)
+        return role in (Role.CheckStateRole, Role.EditRole)
 
 
 def _alignment(key: str) -> Qt.AlignmentFlag:

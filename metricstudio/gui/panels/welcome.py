@@ -9,7 +9,10 @@ from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
 from metricstudio.data.samples import SAMPLES, Sample
 from metricstudio.gui import theme
-from metricstudio.gui.widgets import STRETCH, button, column, frame, label, row, styled
+from metricstudio.gui.menus import literal
+from metricstudio.gui.widgets import STRETCH, button, clear, column, frame, label, row, styled
+
+_MOST_RECENT = 4
 
 
 class Welcome(QWidget):
@@ -20,6 +23,11 @@ class Welcome(QWidget):
         open_path: Callable[[Path], None],
     ) -> None:
         super().__init__()
+        self.open_path = open_path
+        self._shown: list[Path] = []
+        self.recent = row(spacing=10)
+        self._recent = frame(column(label("RECENT", "heading"), row(self.recent, STRETCH), spacing=8, margins=(0, 10, 0, 0)))
+        self._recent.hide()
         self.samples = {
             key: _card(sample, partial(open_path, sample.path)) for key, sample in SAMPLES.items()
         }
@@ -34,7 +42,7 @@ class Welcome(QWidget):
         self.target = frame(
             column(
                 _centred(self._picture("drop", 36)),
-                _centred(label("Drop a table or a folder of images here", "title")),
+                _centred(label("Drop a table, a folder of images or a project here", "title")),
                 _centred(
                     label("CSV, Excel, Parquet, ARFF, NumPy, MATLAB, or a subfolder for each class", "muted")
                 ),
@@ -53,11 +61,22 @@ class Welcome(QWidget):
                 column(self.target, margins=(0, 14, 0, 14)),
                 label("OR TRY A SAMPLE", "heading"),
                 row(*self.samples.values(), spacing=10),
+                self._recent,
                 spacing=8,
             )
         )
         page.setFixedWidth(760)
         self.setLayout(column(STRETCH, row(STRETCH, page, STRETCH), STRETCH))
+
+    def show_recent(self, paths: list[Path]) -> None:
+        if paths != self._shown:
+            self._shown = paths
+            clear(self.recent)
+            for path in paths[:_MOST_RECENT]:
+                link = button("", partial(self.open_path, path), icon="file" if path.suffix else "folder", help=str(path))
+                link.setText(f" {literal(path.name, 20)}")
+                self.recent.addWidget(link)
+            self._recent.setVisible(bool(paths))
 
     def set_ready(self, ready: bool) -> None:
         """Light up while a file is held over the window."""

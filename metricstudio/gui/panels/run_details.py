@@ -1,0 +1,71 @@
+"""The lines below the results table: the verdict on one run, and what can be done about it."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame
+
+from metricstudio.core.errors import InputError
+from metricstudio.experiment.spec import MethodSpec
+from metricstudio.gui import text
+from metricstudio.gui.remarks import PICKED, sentence, usual_choice
+from metricstudio.gui.runs import Entry
+from metricstudio.gui.session import Notice
+from metricstudio.gui.widgets import ElidedLabel, button, column, frame, label, row, say, styled
+from metricstudio.gui.workbench import Workbench
+
+_SIDE = 14
+
+
+class RunDetails(QFrame):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self.workbench, self.session = workbench, workbench.session
+        self.entry: Entry | None = None
+        self.verdict = label(wrap=True)
+        self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.chosen = ElidedLabel("small")
+        self.pin = button("Pin these", self._pin, role="link", help="Fix these values in the method's options.")
+        self.bring_back = button(
+            "Bring these runs back",
+            lambda: self.entry and workbench.bring_back(self.entry.batch),
+            role="link",
+            help="Show the runs on that data and those splits, in place of the current ones.",
+        )
+        self.notes = label(role="warning", wrap=True)
+        choice = frame(row(self.chosen, self.pin, self.bring_back, spacing=12))
+        choice.setFixedHeight(20)
+        self.setLayout(column(self.verdict, choice, self.notes, spacing=0, margins=(_SIDE, 6, _SIDE, 0)))
+
+    def wanted_height(self, width: int) -> int:
+        lines = (each for each in (self.verdict, self.notes) if each.text())
+        return 26 + sum(each.heightForWidth(width - 2 * _SIDE - 2) for each in lines)
+
+    def show_entry(self, entry: Entry | None, notes: list[str]) -> None:
+        self.entry, session = entry, self.session
+        run, result = (entry.run, entry.result) if entry else (None, None)
+        stale = entry is not None and entry.batch is not session.ledger.current
+        self.bring_back.setVisible(stale)
+        self.pin.hide()
+        styled(self.verdict, "failure" if run and run.failure and not stale else "")
+        if not (entry and run and result):
+            self.verdict.setText(" ")
+            self.chosen.setText("")
+        elif stale:
+            self.verdict.setText(f"{entry.title} is stale: it was judged differently, so it is not compared.")
+            self.chosen.setText(f"{result.dataset.name}. {result.protocol}")
+        else:
+            self.verdict.setText(sentence(run, result.runs, {each.method: each.title for each in session.entries}))
+            choice, times = usual_choice(run) if run.folds else ({}, 0)
+            where = f" on {times} of {len(run.folds)} splits" if times > 1 else " on the first split"
+            self.chosen.setText(f"Auto chose{where * (times < len(run.folds))}: {text.settings(choice)}" * bool(choice))
+            self.pin.setVisible(bool(choice) and entry.method in session.methods)
+            notes = [*[PICKED] * (entry in entry.batch.winners()), *notes]
+        say(self.notes, " ".join(notes))
+
+    def _pin(self) -> None:
+        entry = self.entry
+        if entry and entry.run:
+            values = dict(entry.method.options) | usual_choice(entry.run)[0]
+            try:
+                self.session.put_method(MethodSpec.of(entry.method.name, values), entry.method)
+            except InputError as error:
+                self.session.notify(Notice(str(error)))
