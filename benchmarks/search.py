@@ -1,97 +1,97 @@
-"""Search speed and recall beside faiss, with equal threads: python -m benchmarks.search [DATA ...]"""
+"""Search speed and recall beside faiss, with equal threads.
 
-import sys
+python -m benchmarks.search [letter mnist fashion wide million] [--fashion FOLDER]
+"""
+
+import argparse
+import time
 from functools import partial
+from pathlib import Path
 
 import faiss
 import numpy as np
-from sklearn.decomposition import PCA
 
-from benchmarks.common import Split, letter, mnist, print_table, timed
-from metricstudio import KISSME, ExactIndex, HashIndex
-from metricstudio.core.parallel import core_count, map_blocks, serial_blas
-from metricstudio.search.schemes import SCHEMES
+from benchmarks import cells
+from benchmarks.common import print_table, timed
+from benchmarks.search_data import Problem, problems
+from metricstudio import ExactIndex, HashIndex
+from metricstudio.core.parallel import core_count
 from metricstudio.search.mining import class_neighbours
+from metricstudio.search.warmup import load_kernels
 
 BITS = 64
+SCAN_WORK = 10**11  # multiplications: the full scans take no more queries than this allows
 
 
-def synthetic() -> Split:
-    """200,000 items and 2,000 queries around 500 centres in 32 dimensions."""
-    rng = np.random.default_rng(0)
-    labels = rng.integers(500, size=202_000)
-    X = (rng.normal(size=(500, 32))[labels] + rng.normal(size=(len(labels), 32))).astype(np.float32)
-    return Split(X[2000:], labels[2000:], X[:2000], labels[:2000])
-
-
-def embedded(split: Split, transformer) -> Split:
-    transformer.fit(split.train, split.train_labels)
-    train, test = (
-        np.ascontiguousarray(transformer.transform(X), np.float32) for X in (split.train, split.test)
-    )
-    return split._replace(train=train, test=test)
-
-
-DATA = {
-    "letter": lambda: embedded(letter(), KISSME()),
-    "mnist": lambda: embedded(mnist(), KISSME()),
-    "mnist-pca": lambda: embedded(mnist(), PCA(64, random_state=0)),
-    "synthetic": synthetic,
-}
-
-
-def recall(split: Split, rows: np.ndarray, exact: np.ndarray) -> float:
-    """The share of `rows` no farther than the exact k-th neighbour, so that ties count as found."""
-    distances = np.linalg.norm(split.train[rows].astype(np.float64) - split.test[:, None], axis=2)
-    return float(np.mean(distances <= exact[:, -1:] * (1 + 1e-9)))
-
-
-def faiss_hashed(gallery: np.ndarray, shortlist: int, k: int) -> faiss.Index:
+def faiss_hashed(gallery: np.ndarray) -> faiss.Index:
     index = faiss.IndexRefineFlat(faiss.IndexLSH(gallery.shape[1], BITS, True, True))
-    index.k_factor = (shortlist + 0.5) / k  # faiss rounds k * k_factor down
-    index.train(gallery)
+    index.train(np.ascontiguousarray(gallery[:: -(-len(gallery) // cells.LARGE)]))
     index.add(gallery)
     return index
 
 
-def measure(name: str, split: Split) -> None:
-    gallery, labels, queries, truth = split
-    flat = faiss.IndexFlatL2(gallery.shape[1])
+def measure_scans(title: str, problem: Problem) -> None:
+    """ExactIndex beside the flat index, and HashIndex beside IndexLSH with as long a short list."""
+    gallery, queries, labels = problem
+    flat, lsh = faiss.IndexFlatL2(gallery.shape[1]), faiss_hashed(gallery)
     flat.add(gallery)
-    exact = ExactIndex().fit(gallery)
-    hashed = {scheme: HashIndex(scheme, BITS).fit(gallery) for scheme in SCHEMES}
+    exact, hashed = ExactIndex().fit(gallery), HashIndex(bits=BITS).fit(gallery)
+    ours = {"HashIndex": hashed}
+    if hashed.cells_ is not None:
+        ours["HashIndex(cells=False)"] = HashIndex(bits=BITS, cells=False).fit(gallery)
     table = []
-    for k in (1, 10):
-        distances = exact.kneighbors(queries, k)[0]
-        lsh = faiss_hashed(gallery, hashed["hyperplanes"].shortlist_size, k)
-        for peer_name, peer, ours in [("flat", flat, {"exact": exact}), ("LSH + refine", lsh, hashed)]:
+    for k in cells.KS:
+        truth = exact.kneighbors(queries, k)[1]
+        lsh.k_factor = (hashed.shortlist_size + 0.5) / k  # faiss rounds k * k_factor down
+        for peer_name, peer, indexes in [("flat", flat, {"ExactIndex": exact}), ("LSH + refine", lsh, ours)]:
             searches = {f"faiss {peer_name}": peer.search} | {
-                key: index.kneighbors for key, index in ours.items()
+                name: index.kneighbors for name, index in indexes.items()
             }
-            results = {
-                key: timed(partial(search, queries, k), warm_up=False) for key, search in searches.items()
-            }
-            for key, (seconds, (_, rows)) in results.items():
-                ratio = results[f"faiss {peer_name}"][0] / seconds
-                found, error = recall(split, rows, distances), np.mean(labels[rows[:, 0]] != truth)
+            times = []
+            for name, search in searches.items():
+                time.sleep(0.05)  # the other library's threads stop spinning
+                seconds, (_, rows) = timed(partial(search, queries, k), warm_up=False)
+                times.append(seconds)
                 table.append(
-                    [k, key, f"{1000 * seconds:.1f}", f"{ratio:.1f}x", f"{found:.3f}", f"{100 * error:.2f}"]
+                    [
+                        k,
+                        name,
+                        f"{problem.recall(rows, truth):.4f}",
+                        f"{1000 * seconds:.1f}",
+                        f"{times[0] / seconds:.1f}x",
+                    ]
                 )
-    title = f"{name}: {len(queries):,} queries, gallery {len(gallery):,} x {gallery.shape[1]}, {core_count()} threads"
-    print_table(title, ["k", "Search", "ms", "Against faiss", "Recall", "1-NN error"], table)
-    seconds, _ = timed(lambda: class_neighbours(gallery, labels, 5, np.arange(10_000)), warm_up=False)
-    print(f"Mining 5 neighbours of the own class and 5 of others for 10,000 anchors: {1000 * seconds:.0f} ms")
-    for key, index in [("exact", exact), ("hashed", hashed["hyperplanes"])]:
-        seconds, _ = timed(partial(rank_all, index, queries), repeats=2, warm_up=False)
-        print(f"Ranking the whole gallery for every query, {key}: {1000 * seconds:.0f} ms")
+    print_table(title, ["k", "Index", "Recall", "ms", "Against faiss"], table)
+    if labels is not None:
+        seconds, _ = timed(partial(class_neighbours, gallery, labels, 5, np.arange(10_000)), 2, warm_up=False)
+        print(
+            f"Mining 5 neighbours of the own class and 5 of others for 10,000 anchors: {1000 * seconds:.0f} ms"
+        )
 
 
-def rank_all(index: ExactIndex | HashIndex, queries: np.ndarray) -> None:
-    with serial_blas():
-        map_blocks(lambda block: index.ranking(queries[block]).shape, len(queries), 64)
+def describe(name: str, problem: Problem) -> str:
+    items, width = problem.gallery.shape
+    return f"{name}: {len(problem.queries):,} queries, gallery {items:,} x {width}, {core_count()} threads"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="data sets; by default all but million")
+    parser.add_argument("--fashion", type=Path, help="the folder of Fashion-MNIST's idx files")
+    arguments = parser.parse_args()
+    known = problems(arguments.fashion)
+    if unknown := set(arguments.names) - known.keys():
+        parser.error(f"choose from {', '.join(known)}, not {', '.join(unknown)}; fashion needs --fashion")
+    faiss.omp_set_num_threads(core_count())
+    load_kernels()
+    for name in arguments.names or [name for name in known if name != "million"]:
+        started, problem = time.perf_counter(), known[name]()
+        fewer = problem._replace(queries=problem.queries[: SCAN_WORK // problem.gallery.size])
+        measure_scans(describe(name, fewer), fewer)
+        if name != "wide":
+            cells.measure(describe(name, problem), problem)
+        print(f"{name} took {time.perf_counter() - started:.0f} s", flush=True)
 
 
 if __name__ == "__main__":
-    faiss.omp_set_num_threads(core_count())
-    for name in sys.argv[1:] or DATA:
-        measure(name, DATA[name]())
+    main()
