@@ -57,7 +57,7 @@ class Rehearsal:
         nearest = stand_in.kneighbors(vectors.of(split.queries), 1)[0]
         margin = 1 + 3 / len(nearest)  # a short sample says little of its tail
         return (
-            float(np.quantile(nearest, 0.99, method="higher"))
+            float(np.quantile(nearest, 0.99))
             * margin
             * self._scale(stand_in, index, training)
         )

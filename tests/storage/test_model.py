@@ -149,7 +149,7 @@ def test_most_digits_of_unseen_classes_are_unknown_and_few_others(tmp_path):
     trained = (y < 7) & (np.arange(len(y)) % 2 == 0)
     np.savez(tmp_path / "digits.npz", X=X[trained], y=y[trained])
     unknown = (
-        np.array(train_model(load_dataset(tmp_path / "digits.npz"), "euclidean").classify(X)) == "unknown"
+        np.array(train_model(load_dataset(tmp_path / "digits.npz")).classify(X)) == "unknown"
     )
     assert unknown[y >= 7].mean() > 0.5
     assert unknown[(y < 7) & ~trained].mean() < 0.03
