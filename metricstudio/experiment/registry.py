@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
+from metricstudio.core.options import Value
+
 
 @dataclass(frozen=True)
 class Method:
@@ -12,13 +14,15 @@ class Method:
     summary: str  # one line on when to use it
     learner: str  # "module.Class" in the learners package
     effort: float = 0.7  # training's rough cost, in units of testing it once; for the time left
+    preset: tuple[tuple[str, Value], ...] = ()  # makes this a name for `base` with these options, sorted
+    base: str = ""
 
     def load(self) -> Any:
         module, name = self.learner.split(".")
         return getattr(import_module(f"metricstudio.learners.{module}"), name)
 
 
-MAIN, BASELINES = "Learned metrics", "Baselines"
+MAIN, BASELINES, RIVALS = "Learned metrics", "Baselines", "Other published methods"
 
 METHODS = {
     "qcsml": Method(
@@ -48,5 +52,58 @@ METHODS = {
         BASELINES,
         "The leading principal axes, given equal weight.",
         "baselines.PCAWhitening",
+    ),
+    "lmnn": Method(
+        "LMNN",
+        RIVALS,
+        "Large margins around each sample: the usual rival for k-NN. Needs labels.",
+        "lmnn.LMNN",
+        3,
+    ),
+    "itml": Method(
+        "ITML",
+        RIVALS,
+        "Stays near Euclidean distance while it meets pair bounds; suits few pairs.",
+        "itml.ITML",
+        2,
+    ),
+    "ldml": Method(
+        "LDML", RIVALS, "Logistic regression on the distance of a pair; suits verification.", "ldml.LDML", 5
+    ),
+    "sdml": Method(
+        "SDML", RIVALS, "A sparse metric near a prior; suits few samples of many features.", "sdml.SDML", 3
+    ),
+    "csml": Method(
+        "CSML", RIVALS, "Trains the cosine itself: the method that QCSML simplifies.", "csml.CSML", 6
+    ),
+    "nca": Method(
+        "NCA",
+        RIVALS,
+        "Lowers a smooth 1-NN error; for up to a few thousand rows. Needs labels.",
+        "nca.NCA",
+        6,
+    ),
+    "lda": Method(
+        "LDA",
+        RIVALS,
+        "Parts the class means; quick, for classes that are one blob each. Needs labels.",
+        "lda.LDA",
+        1.5,
+    ),
+    "klsh": Method(
+        "Kernelised LSH",
+        RIVALS,
+        "The RBF map, then random hyperplanes: hashing with no learned metric.",
+        "baselines.Euclidean",
+        base="euclidean",
+        preset=(("hash", "hyperplanes"), ("kernel", "rbf")),
+    ),
+    "jain": Method(
+        "Jain et al.",
+        RIVALS,
+        "ITML, then random hyperplanes: the earlier way to hash a learned metric.",
+        "itml.ITML",
+        base="itml",
+        preset=(("epsilon", 0.6), ("hash", "hyperplanes")),
     ),
 }

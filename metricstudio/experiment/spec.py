@@ -93,6 +93,13 @@ class MethodSpec:
     given_as: str | None = field(default=None, compare=False)  # the user's own spelling
     transformer: Any = None  # the caller's own estimator, in place of a registered learner
 
+    def __post_init__(self) -> None:
+        """A name such as `jain` stands for another method's options, and the spec holds those."""
+        method = METHODS.get(self.name)
+        if method and method.base and self.transformer is None:
+            object.__setattr__(self, "name", method.base)
+            object.__setattr__(self, "options", tuple(sorted(dict(method.preset + self.options).items())))
+
     @classmethod
     def of(cls, name: str, values: Mapping[str, object]) -> "MethodSpec":
         """Check the values. A hashing option with no `hash` turns hyperplane hashing on.
@@ -101,6 +108,7 @@ class MethodSpec:
         """
         search = index_options().keys() - CELL_OPTIONS
         declared = learner_options(name) | search_options()
+        name, values = METHODS[name].base or name, {**dict(METHODS[name].preset), **values}
         checked = {
             key: look_up(key, declared, f"{name} option").check(value) for key, value in values.items()
         }
@@ -160,7 +168,10 @@ class MethodSpec:
         """A name for tables and legends, such as "KISSME + 64-bit eigen"."""
         rest = dict(self.options)
         title = METHODS[self.name].title if self.name in METHODS else self.name
-        if self.hashed:
+        for method in METHODS.values():
+            if method.base == self.name and set(method.preset) <= set(self.options):
+                title, rest = method.title, dict(item for item in self.options if item not in method.preset)
+        if "hash" in rest:
             hashing = str(rest.pop("hash"))
             title += f" + {rest.pop('bits', DEFAULT_BITS)}-bit {_HASH_TITLES.get(hashing, hashing)}"
         if rest.get("index") == CELLS:

@@ -97,9 +97,12 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     n_neighbors: int = 1
     random_state: int | None = 0
 
-    # The settings under which the method learns nothing and ranks as Euclidean distance does; None for a baseline.
+    # The settings under which the method learns nothing and ranks as Euclidean distance does; None for a baseline,
+    # and empty for a method that is never given up for Euclidean distance.
     _plain: ClassVar[Settings | None] = None
     _tuning_order: ClassVar[Sequence[str | Settings]] = ("scaling", "kernel_width")
+    _scaling_first: ClassVar[bool] = False  # settle it by Euclidean distance, even on small data
+    _needs_labels: ClassVar[bool] = False
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
         """The values to try for each of the method's own options that can be "auto"."""
@@ -108,8 +111,12 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def _learn(self, lesson: Lesson, settings: Settings) -> Projection:
         raise NotImplementedError
 
+    def _order(self) -> list[str | Settings]:
+        """`_tuning_order`, with any steps that only this goal needs."""
+        return list(self._tuning_order)
+
     def _tune(self, tuner: Tuner) -> None:
-        tuner.sweep(self._tuning_order)
+        tuner.sweep(self._order())
 
     def _learn_kept(self, lesson: Lesson, settings: Settings) -> Projection:
         """The last `_learn`, on all the training data."""
@@ -135,6 +142,11 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def fit_pairs(self, X: Any, pairs: Any, similar: Any, groups: Any = None) -> Self:
         """Learn from `pairs`, an (m, 2) array of rows of X, and whether each is `similar`. Other rows are unused."""
+        if self._needs_labels:
+            raise InputError(
+                f"{type(self).__name__} needs class labels: it cannot learn from pairs alone. "
+                "With a pair list, use the unrestricted protocol."
+            )
         X = self._checked(X)
         return self._fit(X, None, _checked_pairs(pairs, similar, len(X)), groups)
 
@@ -188,14 +200,17 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         axes = {name: axis for name, axis in axes.items() if given[name] == AUTO}
         start = {**given, **{name: axis.start for name, axis in axes.items()}}
         plain = {name: value for name, value in (self._plain or {}).items() if name in axes}
+        large = (
+            min(len(lesson.rows), self._tuning_rows(width)) * width > _MANY_VALUES and self._plain is not None
+        )
+        if (large or self._scaling_first) and "scaling" in axes:
+            start["scaling"] = self._plain_scaling(lesson, groups, start, axes.pop("scaling"), width)
         if all(len(axis.values) == 1 for axis in axes.values()):
             return start
         most_rows = self._tuning_rows(width)
         count = min(len(lesson.rows), most_rows)
         side = min(count, width)
         costly = side * (count * width + 10 * side**2) > _COSTLY_SPACE
-        if count * width > _MANY_VALUES and self._plain is not None and "scaling" in axes:
-            start["scaling"] = self._plain_scaling(lesson, groups, start, axes.pop("scaling"), width)
         validation = plan_validation(
             lesson, groups, self.goal, self.n_neighbors, most_rows, shared_spaces=costly
         )

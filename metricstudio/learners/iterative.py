@@ -7,22 +7,23 @@ from functools import partial
 import numpy as np
 
 from metricstudio.core import progress
-from metricstudio.core.linalg import scatter, symmetric_eigen
 from metricstudio.core.options import AUTO, option
 from metricstudio.core.trace import LossPoint
 from metricstudio.evaluation.split import Pairs
-from metricstudio.learners.base import ALL, MetricLearner, size_axis
+from metricstudio.learners.base import ALL, MetricLearner, dimensions, size_axis
 from metricstudio.learners.lesson import Lesson
 from metricstudio.learners.optimiser import Batches, Descent, shuffled_batches
 from metricstudio.learners.pairing import (
+    drawn_kind,
     first_pairs,
     mining_axes,
     mining_rounds,
     neighbour_pairs,
     neighbours_option,
+    pairs_option,
     rounds_option,
 )
-from metricstudio.learners.space import Projection, Settings
+from metricstudio.learners.space import Projection, Settings, on_eigenvectors
 from metricstudio.learners.tuning import Axis, Tuner
 
 _USUAL_BATCH = 128
@@ -39,14 +40,22 @@ class Objective:
 
     def start(self) -> np.ndarray:
         """The first W, up to scale."""
-        raise NotImplementedError
+        rank = self.lesson.space(self.settings).rank
+        return np.eye(rank, dimensions(self.settings, rank))
+
+    def first_pairs(self) -> Pairs:
+        return first_pairs(self.lesson, self.settings)
+
+    def mined_pairs(self, embedding: np.ndarray) -> Pairs:
+        """The pairs of the next mining round, given the rows under the metric so far."""
+        return neighbour_pairs(self.lesson, embedding, self.settings["neighbours"])
 
     def calibrate(self, W: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, float]:
         """The first W at a scale that suits the loss, and the first b."""
         raise NotImplementedError
 
-    def loss(self, pairs: Pairs, W: np.ndarray, b: float) -> tuple[float, float]:
-        """The mean loss without weight decay, and the share of pairs that violate their constraint."""
+    def loss(self, pairs: Pairs, W: np.ndarray, b: float) -> tuple[float, float | None]:
+        """The mean loss without weight decay, and the share of pairs that violate their constraint, if any."""
         raise NotImplementedError
 
     def gradient(
@@ -68,7 +77,7 @@ class Training:
 
     def __init__(self, objective: Objective) -> None:
         self.objective, settings = objective, objective.settings
-        self.pairs = first_pairs(objective.lesson, settings)
+        self.pairs = objective.first_pairs()
         W, b = objective.calibrate(objective.start().astype(np.float32), _watched(self.pairs))
         self._decay = settings["weight_decay"] / (float((W**2).sum()) or 1.0)
         self.descent = Descent(
@@ -90,13 +99,13 @@ class Training:
             self.descent.run_until(min(steps, round_end), self._batches)
             if self.descent.steps < steps:
                 embedding = lesson.embed(settings, self.objective.projection(self.descent.weights))
-                self.pairs = neighbour_pairs(lesson, embedding, settings["neighbours"])
+                self.pairs = self.objective.mined_pairs(embedding)
                 self._round, self._batches = self._round + 1, self._new_batches()
 
     def show(self, stage: str, held: Objective | None = None) -> None:
         """Run all the steps, and emit the loss curves on the way."""
         steps, descent = self.objective.settings["steps"], self.descent
-        held_pairs = _watched(first_pairs(held.lesson, held.settings)) if held else self.pairs
+        held_pairs = _watched(held.first_pairs()) if held else self.pairs
         for step in np.unique(np.linspace(0, steps, _CURVE_POINTS + 1).astype(int)).tolist():
             self.run_until(step)
             loss, violated = self.objective.loss(_watched(self.pairs), descent.weights, descent.threshold)
@@ -106,19 +115,11 @@ class Training:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class IterativeLearner(MetricLearner):
+class DescentLearner(MetricLearner):
     """A method of this kind adds only its `Objective` and the options that it reads."""
 
     n_components: int | str = option(
         AUTO, int, "Dimensions", "How many columns the output has, at most.", choices=(ALL,), low=1, high=4096
-    )
-    pairs: str = option(
-        AUTO,
-        str,
-        "Pairs",
-        "Which pairs to form from labels. neighbours: each sample with those nearest to it, best for k-NN. "
-        "random: drawn from all pairs, best for verification and noisy classes.",
-        choices=("neighbours", "random"),
     )
     neighbours: int | str = neighbours_option()
     rounds: int | str = rounds_option()
@@ -173,7 +174,6 @@ class IterativeLearner(MetricLearner):
             max(1, int(trial * times * _USUAL_BATCH / self.batch_size)) for times in (0.25, 0.5, 1, 2, 4, 8)
         ]
         return {
-            **mining_axes(lesson, self.goal, "random", neighbours=10, rounds=(1, 3)),
             "n_components": size_axis(lesson, settings, 64),
             "steps": Axis(list(dict.fromkeys(steps)), steps[2]),
             "learning_rate": Axis(_RATES, 0.1 if trial <= 128 else 0.03),
@@ -214,7 +214,18 @@ class IterativeLearner(MetricLearner):
         return _ordered(training.objective, training.descent.weights)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class IterativeLearner(DescentLearner):
+    """Descends a loss over similar and dissimilar pairs: given ones, or those that it forms from labels."""
+
+    pairs: str = pairs_option()
+
+    def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
+        mining = mining_axes(lesson, self.goal, drawn_kind(lesson, self.goal), neighbours=10, rounds=(1, 3))
+        return mining | super()._axes(lesson, settings)
+
+
 def _ordered(objective: Objective, W: np.ndarray) -> Projection:
     """The same metric, with the outputs turned onto its eigenvectors."""
-    values, vectors = symmetric_eigen(scatter(W))
-    return replace(objective.projection(W @ vectors), spectrum=np.maximum(values, 0))
+    turned, spectrum = on_eigenvectors(W)
+    return replace(objective.projection(turned), spectrum=spectrum)

@@ -9,6 +9,7 @@ from metricstudio.core.linalg import scatter, summed_scatter
 from metricstudio.core.options import AUTO, option
 from metricstudio.evaluation.pairs import sample_pairs
 from metricstudio.evaluation.split import Pairs
+from metricstudio.learners.balancing import balanced_pairs
 from metricstudio.learners.lesson import Lesson
 from metricstudio.learners.space import Settings, space_key
 from metricstudio.learners.tuning import Axis, fixed
@@ -19,6 +20,18 @@ _NEIGHBOUR_COUNTS = (2, 5, 10)
 _MOST_ANCHORS = 20_000
 _MINING_DIMENSIONS = 48  # of the first search, which has no learned metric yet
 _RANDOM_PAIRS_A_ROW = 20
+
+
+def pairs_option() -> Any:
+    return option(
+        AUTO,
+        str,
+        "Pairs",
+        "Which pairs to form from labels. neighbours: each sample with those nearest to it, best for k-NN. "
+        "random: drawn from all pairs, best for noisy classes. balanced: drawn with large classes weighed down, "
+        "best for verification.",
+        choices=("neighbours", "random", "balanced"),
+    )
 
 
 def neighbours_option() -> Any:
@@ -45,6 +58,11 @@ def rounds_option() -> Any:
     )
 
 
+def drawn_kind(lesson: Lesson, goal: str) -> str:
+    """The alternative to neighbour pairs, for a method that needs its pairs listed."""
+    return "balanced" if goal == "verify" and lesson.pairs is None else "random"
+
+
 def mining_axes(
     lesson: Lesson, goal: str, others: str, neighbours: int, rounds: Sequence[int]
 ) -> dict[str, Axis]:
@@ -60,10 +78,11 @@ def mining_axes(
 
 
 def mining_rounds(lesson: Lesson, settings: Settings) -> int:
-    return settings["rounds"] if settings["pairs"] == "neighbours" and lesson.pairs is None else 1
+    mined = settings.get("pairs", "neighbours") == "neighbours" and lesson.pairs is None
+    return settings["rounds"] if mined else 1
 
 
-def _nearest(lesson: Lesson, Z: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def nearest_rows(lesson: Lesson, Z: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A bounded sample of anchors, and their nearest rows of the same class and of others."""
     assert lesson.labels is not None
     anchors = np.flatnonzero(np.bincount(lesson.labels)[lesson.labels] > 1)
@@ -82,7 +101,7 @@ def _as_pairs(anchors: np.ndarray, same: np.ndarray, other: np.ndarray, count: i
 
 def neighbour_pairs(lesson: Lesson, Z: np.ndarray, count: int) -> Pairs:
     """Each row of the embedding Z with its `count` nearest of its own class and of other classes."""
-    return _as_pairs(*_nearest(lesson, Z, count), count)
+    return _as_pairs(*nearest_rows(lesson, Z, count), count)
 
 
 def first_pairs(lesson: Lesson, settings: Settings) -> Pairs:
@@ -91,23 +110,32 @@ def first_pairs(lesson: Lesson, settings: Settings) -> Pairs:
     if lesson.pairs is not None:
         return lesson.pairs
     if settings["pairs"] != "neighbours":
-        return lesson.remember("random pairs", lambda: _random_pairs(lesson))
+        balanced = settings["pairs"] == "balanced"
+        return lesson.remember(("drawn pairs", balanced), lambda: _random_pairs(lesson, balanced))
     count = settings["neighbours"]
-    depth = max(count, _NEIGHBOUR_COUNTS[-1])  # one search serves every count that tuning tries
-    key = space_key(settings)
-    nearest = lesson.remember(
-        ("nearest", key, depth),
-        lambda: _nearest(lesson, lesson.coordinates(settings)[:, :_MINING_DIMENSIONS], depth),
+    return lesson.remember(
+        ("neighbour pairs", space_key(settings), count),
+        lambda: _as_pairs(*first_nearest(lesson, settings, count), count),
     )
-    return lesson.remember(("neighbour pairs", key, count), lambda: _as_pairs(*nearest, count))
 
 
-def _random_pairs(lesson: Lesson) -> Pairs:
+def first_nearest(
+    lesson: Lesson, settings: Settings, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`nearest_rows` under the plain metric, at least `count` deep."""
+    depth = max(count, _NEIGHBOUR_COUNTS[-1])  # one search serves every count that tuning tries
+    return lesson.remember(
+        ("nearest", space_key(settings), depth),
+        lambda: nearest_rows(lesson, lesson.coordinates(settings)[:, :_MINING_DIMENSIONS], depth),
+    )
+
+
+def _random_pairs(lesson: Lesson, balanced: bool) -> Pairs:
     """Equally many similar and dissimilar pairs."""
     assert lesson.labels is not None
     sizes = np.bincount(lesson.labels)
     similar = int(sizes @ (sizes - 1)) // 2
-    return sample_pairs(
+    return (balanced_pairs if balanced else sample_pairs)(
         lesson.labels, min(similar, _RANDOM_PAIRS_A_ROW * min(sizes.sum(), _MOST_ANCHORS)), lesson.rng()
     )
 

@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from metricstudio.core.linalg import fill_rows, gram, leading_eigen, product, scatter, unit_rows
+from metricstudio.core.linalg import (
+    fill_rows,
+    gram,
+    leading_eigen,
+    product,
+    scatter,
+    symmetric_eigen,
+    unit_rows,
+)
 from metricstudio.learners.kernels import Chi2Map, RBFMap
 from metricstudio.learners.scaling import ColumnStatistics
 
@@ -45,6 +53,12 @@ class Projection:
         if self.offset is not None:
             output += self.offset
         return unit_rows(output) if self.normalise else output
+
+
+def on_eigenvectors(W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """W with its outputs turned onto the eigenvectors of the metric WW', and their eigenvalues."""
+    values, vectors = symmetric_eigen(scatter(W))
+    return W @ vectors, np.maximum(values, 0)
 
 
 class Space:

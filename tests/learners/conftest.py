@@ -5,7 +5,7 @@ from metricstudio.core import progress
 from metricstudio.experiment.registry import METHODS
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=[name for name, method in METHODS.items() if not method.base])
 def learner(request):
     return METHODS[request.param].load()
 

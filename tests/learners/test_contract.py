@@ -180,6 +180,10 @@ def test_bad_input_is_named(call, message, make_data):
 def test_rows_that_no_pair_names_do_not_shape_the_model(learner, make_data):
     X, y = make_data()
     pairs = sample_pairs(y[30:], 40, np.random.default_rng(0))
+    if learner._needs_labels:
+        with pytest.raises(InputError, match="needs class labels"):
+            learner().fit_pairs(X[30:], pairs.rows, pairs.similar)
+        return
     alone = learner().fit_pairs(X[30:], pairs.rows, pairs.similar)
     among_others = learner().fit_pairs(np.vstack([100 * X[:30], X[30:]]), pairs.rows + 30, pairs.similar)
     np.testing.assert_array_equal(alone.transform(X), among_others.transform(X))
