@@ -112,13 +112,16 @@ class CellIndex(ExactIndex):
         return super().bytes_per_item + self.cells_.itemsize
 
     def _reach(self, k: int) -> Reach:
-        self.check()
-        if self.probes is not None:
-            return Reach(int(self.probes), least=k)
-        target = DEFAULT_RECALL if self.recall is None else self.recall, max(k, self.n_neighbors)
-        if target not in self._leeways:
-            self._leeways[target] = self._partition.leeway_for(*target, self._gallery)
-        return self._partition.reach(self._leeways[target], k)
+        """`probes` and `recall` may change without a new fit."""
+        settings = self.probes, self.recall, max(k, self.n_neighbors)
+        if settings not in self._reaches:
+            self.check()
+            if self.probes is None:
+                recall = DEFAULT_RECALL if self.recall is None else self.recall
+                self._reaches[settings] = self._partition.reach_for(recall, settings[2], self._gallery)
+            else:
+                self._reaches[settings] = Reach(min(int(self.probes), len(self.centres_)))
+        return self._reaches[settings]._replace(least=k)
 
     def _places(self, queries: np.ndarray, reach: Reach) -> np.ndarray:
         """For each query and cell: 0 if it is probed, and else the number of nearer cells."""
@@ -150,8 +153,7 @@ class CellIndex(ExactIndex):
         gallery.scan(queries, rounded, Plan(visits[:made], members), bounds, *best)
 
     @cached_property
-    def _leeways(self) -> dict[tuple[float, int], float]:
-        """By target recall and number of neighbours."""
+    def _reaches(self) -> dict[tuple, Reach]:
         return {}
 
     @cached_property

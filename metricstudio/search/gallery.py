@@ -34,6 +34,8 @@ def block_size(count: int, cells: int, work: int, multiple: int = 1, roomy: int 
 
     A `roomy` block may be that many times larger.
     """
+    if count <= multiple:
+        return multiple
     most = max(
         1, min(roomy * min(_BLOCK_QUERIES, max(_BLOCK_CELLS // cells, 4 * multiple)), _BLOCK_WORK // work)
     )

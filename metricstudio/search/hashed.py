@@ -111,7 +111,7 @@ class HashIndex(Index):
         self.shortlist_size_ = (
             math.ceil(len(vectors) ** (1 / (1 + self.epsilon)) - 1e-6) if self.rerank else len(vectors)
         )
-        _ = self._table, wanted and self._reach(1)
+        _ = self._table, wanted and self._reach
         return self
 
     @property
@@ -194,19 +194,16 @@ class HashIndex(Index):
         return CodeTable(self.codes_, self.shuffled_, self.coder_.hash, layout)
 
     @cached_property
-    def _leeway(self) -> float:
+    def _reach(self) -> Reach:
+        if self.probes is not None:
+            return Reach(min(int(self.probes), len(self.centres_)))
         exact = Gallery(self.vectors_, self.shuffled_)  # not kept: hashed search has no use for its tiles
-        return self._partition.leeway_for(DEFAULT_RECALL, DEFAULT_NEIGHBOURS, exact)
+        return self._partition.reach_for(DEFAULT_RECALL, DEFAULT_NEIGHBOURS, exact)
 
     def _wants_cells(self, items: int) -> bool:
         if self.cells is not None:
             return self.cells
         return self.probes is not None or (self.rerank and self.epsilon > 0 and items >= LARGE_GALLERY)
-
-    def _reach(self, size: int) -> Reach:
-        if self.probes is None:
-            return self._partition.reach(self._leeway, size)
-        return Reach(min(int(self.probes), len(self.centres_)), least=size)
 
     def _shortlist(
         self, queries: np.ndarray, codes: np.ndarray, size: int, small: bool
@@ -214,7 +211,7 @@ class HashIndex(Index):
         """The codes' distances and the turns of each query's `size` nearest items."""
         if self.cells_ is None:
             return self._table.nearest(codes, size, small)
-        choice = self._partition.centres.choose(queries, self._reach(size), small)
+        choice = self._partition.centres.choose(queries, self._reach._replace(least=size), small)
         return self._table.nearest(codes, size, small, choice.ascending())
 
     def _is_small(self, queries: np.ndarray) -> bool:

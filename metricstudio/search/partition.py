@@ -20,7 +20,7 @@ _ROUNDS = 6
 _ROWS_A_CELL = 40  # in the sample that k-means sees
 _SAMPLE_VALUES = 2**25
 _TRIAL_ITEMS = 2000
-_TRIAL_NEIGHBOURS = 1000
+_TRIAL_NEIGHBOURS = 2**21  # of all trial items together
 _MARGIN = 2  # standard errors
 
 
@@ -159,19 +159,17 @@ class Partition:
         turns[np.arange(len(cells)) + shifts.repeat(sizes)] = order
         return Layout(turns, first_tiles, sizes)
 
-    def reach(self, leeway: float, least: int) -> Reach:
-        return Reach(1, leeway, least) if leeway < math.inf else Reach(len(self.centres))
+    def reach_for(self, recall: float, k: int, exact: Gallery) -> Reach:
+        """The reach at which gallery items find this share of their k nearest others, with a margin.
 
-    def leeway_for(self, recall: float, k: int, exact: Gallery) -> float:
-        """The `Reach.leeway` at which gallery items find this share of their k nearest others, with a margin.
-
-        The items tried are those that k-means did not see. Infinity if they are too few to vouch for the share.
+        The items tried are those that k-means did not see. If they are too few to vouch for it, all cells.
         """
-        items = len(self.shuffled)
-        rows = self.shuffled[items - trial_count(items) :]
+        items, everything = len(self.shuffled), Reach(len(self.centres))
+        rows = self.shuffled[items - trial_count(items) :][: _TRIAL_NEIGHBOURS // k]
         if len(rows) * (1 - recall) <= _MARGIN**2:
-            return math.inf
-        squares, neighbours = exact.nearest(self.vectors[rows], min(k + 1, items, _TRIAL_NEIGHBOURS))
+            return everything
+        found = exact.nearest(self.vectors[rows], min(k + 1, items))
+        squares, neighbours = (part[:, :: -1 - k // 100] for part in found)  # an even sample is enough
         apart = squares > 0  # an item and its copies share a cell, which says nothing about a new query
 
         def needed(block: slice) -> np.ndarray:
@@ -190,11 +188,10 @@ class Partition:
 
         share = recall + _MARGIN * math.sqrt(recall * (1 - recall) / max(1, apart.any(axis=1).sum()))
         if share >= 1 or not apart.any():
-            return math.inf
+            return everything
         size = block_size(len(rows), len(self.centres) * squares.shape[1] // 4 + 1, self.centres.centres.size)
-        return float(
-            np.quantile(np.vstack(map_blocks(needed, len(rows), size))[apart], share, method="higher")
-        )
+        leeway = np.quantile(np.vstack(map_blocks(needed, len(rows), size))[apart], share, method="higher")
+        return Reach(1, float(leeway)) if leeway < math.inf else everything
 
 
 def trial_count(items: int) -> int:

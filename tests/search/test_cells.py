@@ -72,7 +72,7 @@ def test_probing_every_cell_is_exact_search(setting, either_path):
 
 
 @pytest.mark.parametrize(
-    ("recall", "n_neighbors", "k"), [(0.8, 1, 1), (0.95, 10, 10), (0.9, 1, 60), (None, 10, 10)]
+    ("recall", "n_neighbors", "k"), [(0.8, 1, 1), (0.95, 10, 10), (0.9, 1, 150), (None, 10, 10)]
 )
 @pytest.mark.parametrize("copies", [1, 4])
 def test_the_target_recall_is_met_on_new_queries_without_searching_everything(recall, n_neighbors, k, copies):
