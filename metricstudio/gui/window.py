@@ -35,14 +35,28 @@ from metricstudio.gui.session import Notice, Session, Topic
 from metricstudio.gui.text import tip
 from metricstudio.gui.views.base import View
 from metricstudio.gui.views.confusion import ConfusionView
+from metricstudio.gui.views.hashing import HashingView
+from metricstudio.gui.views.map import MapView
+from metricstudio.gui.views.metric import MetricView
 from metricstudio.gui.views.neighbours import NeighboursView
 from metricstudio.gui.views.retrieval import RetrievalView
 from metricstudio.gui.views.roc import RocView
+from metricstudio.gui.views.sweep import SweepView
 from metricstudio.gui.views.training import TrainingView
 from metricstudio.gui.widgets import STRETCH, TabBar, button, column, frame, label, on_key, row, scrolled
 from metricstudio.gui.workbench import Workbench
 
-VIEWS: tuple[type[View], ...] = (TrainingView, RocView, RetrievalView, ConfusionView, NeighboursView)
+VIEWS: tuple[type[View], ...] = (
+    TrainingView,
+    RocView,
+    RetrievalView,
+    ConfusionView,
+    NeighboursView,
+    MapView,
+    MetricView,
+    HashingView,
+    SweepView,
+)
 
 
 def prepare_process() -> None:
@@ -150,9 +164,13 @@ class MainWindow(QMainWindow):
         self.splitter.addWidget(frame(column(self.tabs, margins=(0, 0, 0, 4)), "card"))
         self.splitter.setStretchFactor(1, 1)
         self.results.resized.connect(self._fit_results)
+        self._divided = False  # by the user, whose choice then stands
+        self.splitter.splitterMoved.connect(lambda: setattr(self, "_divided", True))
         return frame(row(sidebar, column(self.splitter, margins=(8, 8, 8, 8)), spacing=0))
 
     def _fit_results(self) -> None:
+        if self._divided:
+            return
         height = min(self.results.sizeHint().height(), self.splitter.height() * 2 // 5)
         self.splitter.setSizes([height, self.splitter.height() - height])
 

@@ -8,7 +8,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from metricstudio.gui.gallery.pictures import GUEST, Pictures
-from metricstudio.gui.painting import CENTRE, draw_box, draw_dot, draw_mark, draw_text, text_width
+from metricstudio.gui.painting import CENTRE, draw_box, draw_mark, draw_text, text_width
+from metricstudio.gui.plots.legend import draw_heading
 from metricstudio.gui.plots.panel import Key
 from metricstudio.gui.plots.plot import Plot, Rows, draw_paragraph, in_sight
 from metricstudio.gui.text import counted, tip
@@ -38,7 +39,8 @@ class Strip:
     remark: str = ""  # in place of a prediction
 
     def distance(self, rank: int) -> str:
-        return distance_text(self.distances[rank], self.in_bits)
+        rounding = self.distances[rank] < 1e-7 * self.distances[-1]
+        return distance_text(0 if rounding else self.distances[rank], self.in_bits)
 
 
 @dataclass(eq=False)
@@ -164,13 +166,12 @@ class NeighbourGrid(Plot):
         )
 
     def _paint_title(self, painter: QPainter, band: QRectF, strip: Strip, theme: Theme) -> None:
-        line = QRectF(band.left() + 18, band.center().y() - 19, _TITLE_WIDTH - 22, 18)
-        draw_dot(painter, QPointF(band.left() + 6, line.center().y()), strip.key.colour(theme))
         room = 0 if len(strip.rows) else band.width() - _TITLE_WIDTH
-        draw_text(painter, line.adjusted(0, 0, room, 0), strip.key.name, theme.text, 12, bold=True)
-        line.translate(0, 20)
+        heading = QRectF(band.left() + 1, band.center().y() - 20, _TITLE_WIDTH - 5 + room, 18)
+        draw_heading(painter, heading, strip.key, theme)
+        line = heading.adjusted(16, 22, 0, 22)
         if strip.predicted is None:
-            draw_text(painter, line.adjusted(0, 0, room, 0), strip.remark, theme.muted, 12)
+            draw_text(painter, line, strip.remark, theme.muted, 12)
             return
         right, colour = self._is_right(strip.predicted), theme.text
         if right is not None:

@@ -62,6 +62,7 @@ class Axes:
             self._fill(painter, series.x, series.low, series.high, faded(series.key.colour(theme), 0.1))
         for series in self.panel.series:
             self._paint_series(painter, series, theme)
+        self._paint_labels(painter, theme)
         if self.panel.rule is not None:
             x = self.point(self.panel.rule, 0).x()
             painter.setPen(QPen(QColor(theme.text), 1.5))
@@ -155,6 +156,15 @@ class Axes:
                 painter.setPen(QPen(QColor(colour), 1.3))
                 painter.setBrush(QColor(theme.surface if series.filled and not series.filled[at] else colour))
                 painter.drawEllipse(QPointF(across[at], down[at]), 3.2, 3.2)
+
+    def _paint_labels(self, painter: QPainter, theme: Theme) -> None:
+        taken: list[QRectF] = []
+        for series in self.panel.series:
+            for text, x, y in zip(series.labels, *self.pixels(series.x, series.y), strict=False):
+                place = QRectF(x + 5, y + 1, text_width(text, 10), 11)
+                if not any(map(place.intersects, taken)):
+                    taken.append(place)
+                    draw_text(painter, place, text, theme.muted, 10)
 
     # Hovering
 

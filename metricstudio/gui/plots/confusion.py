@@ -12,15 +12,15 @@ from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen
 
 from metricstudio.experiment.browsing import classes_to_show
 from metricstudio.experiment.result import Confusion
-from metricstudio.gui.painting import CENTRE, LEFT, RIGHT, draw_dot, draw_text, text_width
+from metricstudio.gui.painting import CENTRE, LEFT, RIGHT, draw_text, text_width
 from metricstudio.gui.plots.curves import Keyed
-from metricstudio.gui.plots.legend import draw_readout
+from metricstudio.gui.plots.legend import draw_heading, draw_readout
 from metricstudio.gui.plots.panel import Key
 from metricstudio.gui.plots.plot import Plot, Rows, in_sight
 from metricstudio.gui.text import counted
 from metricstudio.gui.theme import Theme, font
 
-_TITLE, _FOOT, _GAP, _MARGIN = 28, 24, 18, 14
+_TITLE, _FOOT, _GAP, _MARGIN = 30, 24, 18, 14
 _SMALLEST_CELL, _SMALLEST_SIDE = 7, 130
 
 
@@ -137,9 +137,8 @@ class ConfusionPlot(Plot):
         squares = self.squares(box)
         for matrix, square in zip(self.matrices, squares, strict=True):
             if in_sight(painter, square.adjusted(0, -_TITLE, 0, 80)):
-                title = QRectF(square.left(), square.top() - 22, square.width() + _GAP - 6, 22)
-                draw_dot(painter, QPointF(title.left() + 5, title.center().y()), matrix.key.colour(theme))
-                draw_text(painter, title.adjusted(16, 0, 0, 0), matrix.key.name, theme.text, 12, bold=True)
+                title = QRectF(square.left(), square.top() - 25, square.width() + _GAP - 6, 24)
+                draw_heading(painter, title, matrix.key, theme)
                 self._paint_cells(painter, matrix, square, theme)
                 self._paint_names(painter, square, square.left() == squares[0].left(), theme)
         self._paint_scale(

@@ -13,7 +13,7 @@ BANDS = "Means of {} splits, with bands of one standard deviation."
 
 
 def run_key(method: MethodSpec, slot: int, title: str = "") -> Key:
-    """Approximate searches are dashed, since they often lie on their exact twin; dots start the colours' second round."""
+    """Approximate runs are dashed, as they often lie on their exact twin. Dots start the colours' second round."""
     line = "dotted" if slot >= len(LIGHT.runs) else "dashed" if method.approximate else "solid"
     return Key(title or method.title, slot, line)
 

@@ -1,5 +1,6 @@
 """Legends and read-outs, painted as plain text."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -32,6 +33,22 @@ def draw_swatch(painter: QPainter, centre: QPointF, key: Key, theme: Theme) -> N
     else:
         painter.setPen(pen_of(key, theme))
         painter.drawLine(centre - QPointF(10, 0), centre + QPointF(10, 0))
+
+
+def draw_heading(painter: QPainter, box: QRectF, key: Key, theme: Theme, *, bar: bool = False) -> None:
+    """A run's name after its colour. A long one takes two small lines, since runs often differ only at the end."""
+    if bar:  # where dots stand for something else
+        draw_box(painter, QRectF(box.left() + 1, box.center().y() - 7, 4, 14), key.colour(theme), radius=2)
+    else:
+        draw_dot(painter, QPointF(box.left() + 5, box.center().y()), key.colour(theme))
+    line = box.adjusted(11 if bar else 16, 0, 0, 0)
+    parts = re.fullmatch(r"(.+) \((.+)\)|(.+?) (\+ .+)", key.name)
+    if parts is None or text_width(key.name, 12, bold=True) <= line.width():
+        draw_text(painter, line, key.name, theme.text, 12, bold=True)
+    else:
+        first, second = filter(None, parts.groups())
+        draw_text(painter, line.translated(0, -6), first, theme.text, 11, bold=True)
+        draw_text(painter, line.translated(0, 5), second, theme.muted, 10)
 
 
 class Legend:

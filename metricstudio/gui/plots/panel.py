@@ -32,6 +32,7 @@ class Series:
     marked: bool = False  # a few measured points: each is drawn, and `low` and `high` become whiskers
     filled: tuple[bool, ...] = ()  # of each point
     captions: tuple[str, ...] = ()  # of each point, on hover
+    labels: tuple[str, ...] = ()  # of each point, written beside it where there is room
 
 
 @dataclass(frozen=True)

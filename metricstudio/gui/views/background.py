@@ -6,8 +6,7 @@ from functools import partial
 
 from metricstudio.core import progress
 from metricstudio.core.errors import Cancelled, InputError
-from metricstudio.gui.jobs import Jobs, explain
-from metricstudio.gui.workbench import IMPORTS
+from metricstudio.gui.jobs import IMPORTS, Jobs, explain
 
 Tasks = Mapping[Hashable, Callable[[], object]]
 

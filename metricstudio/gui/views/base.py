@@ -99,12 +99,7 @@ class View(QWidget):
     @property
     def finished(self) -> list[Entry]:
         """The runs on the present splits, ticked or not."""
-        present = self.session.result
-        return [
-            entry
-            for entry in self.session.entries
-            if entry.succeeded and entry.result and present and entry.result.splits is present.splits
-        ]
+        return [entry for entry in self.session.entries if entry.succeeded]
 
     @property
     def has_data(self) -> bool:
@@ -202,7 +197,7 @@ class View(QWidget):
         except InputError as error:
             self.session.notify(Notice(explain(error)))
         else:
-            self.session.set_activity(self.session.activity, f"Saved {path.name}.")
+            self.session.say(f"Saved {path.name}.")
 
     # Drawing only what is in sight
 

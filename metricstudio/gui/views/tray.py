@@ -21,7 +21,9 @@ class Tray(QFrame):
         self.heading, self.count = label(role="strong", wrap=True), label(role="small")
         self.canvas = Canvas()
         self.canvas.picked.connect(self.open)
-        self.browse = button("See their neighbours", lambda: self.open(0), role="link")
+        self.browse = button(
+            "Neighbours", lambda: self.open(0), role="link", help="Step through these rows' neighbours."
+        )
         self.dismiss = button(
             "",
             lambda: self.session.select(group=None),

@@ -1,0 +1,139 @@
+"""The panels that set runs' figures against an option."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from metricstudio.core.options import format_value
+from metricstudio.experiment.figures import FIGURES
+from metricstudio.experiment.result import Run
+from metricstudio.experiment.sweep import hashing_series
+from metricstudio.experiment.sweep_curves import SweepCurve, is_number, sweep_curves, value_order
+from metricstudio.gui.plots.curves import Keyed
+from metricstudio.gui.plots.panel import Axis, Key, Panel, Series
+
+_MOST_WHISKERED = 3  # curves; more would be a thicket
+
+
+def _figure_axis(figure: str) -> Axis:
+    return Axis(FIGURES[figure].title.removesuffix(" %"), percent=FIGURES[figure].style == "percent")
+
+
+def _measured(
+    key: Key,
+    x: Sequence[float],
+    runs: Sequence[Run],
+    figure: str,
+    titles: dict[Run, str],
+    *,
+    whiskers: bool = False,
+) -> Series:
+    axis, estimates = _figure_axis(figure), [run.estimates[figure] for run in runs]
+    captions = tuple(
+        f"{titles[run]}\n{axis.title}: {axis.text(estimate.mean)}\n{_speed(run):,.0f} queries a second"
+        for run, estimate in zip(runs, estimates, strict=True)
+    )
+    mean, low, high = np.array([(each.mean, each.low, each.high) for each in estimates], float).T
+    ends = (low, high) if whiskers and np.isfinite([low, high]).all() else (None, None)
+    return Series(key, np.array(x, float), mean, *ends, marked=True, captions=captions)
+
+
+def _speed(run: Run) -> float:
+    return 1 / max(run.seconds["per_query"], 1e-12)
+
+
+def _inks(taken: Sequence[Key]) -> Iterator[int]:
+    """Colours for curves that join several runs."""
+    return (slot for slot in count(1) if all(key.ink != slot for key in taken))
+
+
+def hashing_panels(runs: Keyed) -> list[Panel]:
+    """Error against bits, and recall against speed; each only if some run has what it shows."""
+    keys = {run: key for key, run in runs}
+    titles = {run: key.name for run, key in keys.items()}
+    found = hashing_series(list(keys))
+    celled = [
+        run for run in keys if run.method.approximate and not run.method.hashed and "recall" in run.estimates
+    ]
+    twins = {run.method.unhashed for run in celled}
+    exact = {
+        run: keys[run]._replace(name=f"{titles[run]}, exact", line="dotted")
+        for run in keys
+        if run.method in twins or any(run is each.exact for each in found)
+    }
+    inks, bits = _inks(list(exact.values())), sorted({length for each in found for length in each.bits})
+    errors, recalls = [], []
+    for run, key in exact.items():
+        if bits:
+            errors.append(
+                Series(key, np.array([bits[0] / 1.2, bits[-1] * 1.2]), np.full(2, run.metrics["error"]))
+            )
+        caption = f"{key.name}\n{_speed(run):,.0f} queries a second"
+        recalls.append(Series(key, np.array([_speed(run)]), np.ones(1), marked=True, captions=(caption,)))
+    for each in found:
+        key = Key(each.title, next(inks), "solid" if each.reranked else "dashed")
+        errors.append(_measured(key, each.bits, each.runs, "error", titles))
+        if all("recall" in run.estimates for run in each.runs):
+            series = _measured(key, list(map(_speed, each.runs)), each.runs, "recall", titles)
+            recalls.append(replace(series, labels=tuple(map(str, each.bits))))
+    for method in dict.fromkeys(run.method.unhashed for run in celled):
+        members = sorted((run for run in celled if run.method.unhashed == method), key=_speed)
+        recalls.append(
+            _measured(
+                Key(f"{method.title}, cells", next(inks)),
+                list(map(_speed, members)),
+                members,
+                "recall",
+                titles,
+            )
+        )
+    panels = []
+    if found:
+        x = Axis("Bits", log=True, marks=tuple((length, str(length)) for length in bits))
+        panels.append(Panel("Error against code length", x, _figure_axis("error"), tuple(errors)))
+    if len(recalls) > len(exact):
+        x = Axis("Queries a second", log=True)
+        panels.append(
+            Panel(
+                "Recall against speed" + (" (numbers: bits)" if found else ""),
+                x,
+                _figure_axis("recall"),
+                tuple(recalls),
+            )
+        )
+    return panels
+
+
+def sweep_panel(runs: Keyed, option: str, curves: Sequence[SweepCurve], figure: str = "error") -> Panel:
+    keys = {run: key for key, run in runs}
+    titles = {run: key.name for run, key in keys.items()}
+    values = sorted({value for curve in curves for value in curve.values}, key=value_order)
+    numeric = all(map(is_number, values))
+    places = dict(
+        zip(values, np.array(values if numeric else range(len(values)), float).tolist(), strict=True)
+    )
+    x = Axis(option, marks=tuple((place, format_value(value)) for value, place in places.items()))
+    steps = np.diff(list(places.values()))
+    if not numeric:
+        x = replace(x, limits=(-0.5, len(values) - 0.5))
+    elif places[values[0]] > 0 and steps.max() > 3 * steps.min():
+        x = replace(x, log=True)
+    series, inks = [], _inks([])
+    for curve in curves:
+        if all(figure in run.estimates for run in curve.runs):
+            key = Key(
+                curve.method.title, next(inks), "solid" if any(map(is_number, curve.values)) else "none"
+            )
+            across = [places[value] for value in curve.values]
+            series.append(
+                _measured(key, across, curve.runs, figure, titles, whiskers=len(curves) <= _MOST_WHISKERED)
+            )
+    y = _figure_axis(figure)
+    return Panel(f"{y.title} against {option}", x, y, tuple(series))
+
+
+def sweep_panels(runs: Keyed, k: int = 1) -> list[Panel]:
+    """The error against each option that varies. `k` is the protocol's."""
+    return [sweep_panel(runs, *found) for found in sweep_curves([run for _, run in runs], k).items()]

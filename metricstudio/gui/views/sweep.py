@@ -1,0 +1,71 @@
+"""A figure against an option that was varied."""
+
+from PySide6.QtWidgets import QWidget
+
+from metricstudio.experiment.figures import FIGURES
+from metricstudio.experiment.sweep import winner_remark
+from metricstudio.experiment.sweep_curves import SweepCurve, sweep_curves
+from metricstudio.gui.plots.chart import Chart
+from metricstudio.gui.plots.sweeps import sweep_panel
+from metricstudio.gui.views.base import View
+from metricstudio.gui.widgets import Choice, column, frame, label, say
+
+
+class SweepView(View):
+    title = "Sweep"
+    help = "How the figures change with one option."
+
+    def build(self) -> QWidget:
+        self.canvas, self.remarks = self.add_canvas(), label(role="small", wrap=True)
+        self.remarks.setContentsMargins(14, 0, 14, 4)
+        self.figure = self.add_choice("The figure to plot.", {})
+        self.option = self.add_choice("The option to plot it against.", {})
+        return frame(column(self.canvas, self.remarks, spacing=2))
+
+    def sweeps(self) -> dict[str, list[SweepCurve]]:
+        runs = [entry.run for entry in self.finished if entry.run]
+        return sweep_curves(runs, self.result.experiment.protocol.k) if runs else {}
+
+    def why_not(self) -> str | None:
+        if not self.finished:
+            return super().why_not()
+        if self.sweeps():
+            return None
+        return f"{self.help}\nSweep a method's option, or train two runs that differ in one option only."
+
+    def draw(self) -> None:
+        sweeps = self.sweeps()
+        _offer(self.option, {f"against {option}": option for option in sweeps}, keep=False)
+        option = self.option.currentData()
+        runs = [run for curve in sweeps[option] for run in curve.runs]
+        _offer(
+            self.figure,
+            {
+                each.title: name
+                for name, each in FIGURES.items()
+                if all(name in run.estimates for run in runs)
+            },
+            keep=True,
+        )
+        panel = sweep_panel(self.keyed_runs(self.finished), option, sweeps[option], self.figure.currentData())
+        self.canvas.show_plot(Chart([[panel]]))
+        whiskers = (
+            " Whiskers are 95% intervals." if any(each.low is not None for each in panel.series) else ""
+        )
+        self.caption.setText(
+            f"Every run that differs from another only in {option}, ticked or not.{whiskers}"
+        )
+        say(self.remarks, winner_remark(runs))
+
+
+def _offer(choice: Choice, items: dict[str, str], *, keep: bool) -> None:
+    """When the items change, the first is chosen, unless the present choice is to be kept."""
+    if list(items) != [choice.itemText(number) for number in range(choice.count())]:
+        present = choice.currentData()
+        choice.blockSignals(True)
+        choice.clear()
+        for text, value in items.items():
+            choice.addItem(text, value)
+        choice.setCurrentIndex(max(0, choice.findData(present)) if keep else 0)
+        choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        choice.blockSignals(False)
