@@ -10,6 +10,7 @@ from pathlib import Path
 
 import faiss
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from benchmarks import cells
 from benchmarks.common import print_table, timed
@@ -83,6 +84,11 @@ def main() -> None:
     if unknown := set(arguments.names) - known.keys():
         parser.error(f"choose from {', '.join(known)}, not {', '.join(unknown)}; fashion needs --fashion")
     faiss.omp_set_num_threads(core_count())
+    if len(kinds := {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}) > 1:
+        print(
+            f"Warning: the copies of OpenBLAS take this processor for {' and '.join(sorted(kinds))}, which may "
+            "slow faiss down. Set OPENBLAS_CORETYPE to the newest of these."
+        )
     load_kernels()
     for name in arguments.names or [name for name in known if name != "million"]:
         started, problem = time.perf_counter(), known[name]()

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from metricstudio.core.options import check_options, option
 from metricstudio.core.parallel import map_blocks
 from metricstudio.search.checks import as_matrix, check_count
 from metricstudio.search.exact import ExactIndex
-from metricstudio.search.gallery import Bounds, Gallery, Plan, block_size, is_small, nothing_found
+from metricstudio.search.gallery import Bounds, Gallery, Neighbours, Plan, block_size, is_small, nothing_found
 from metricstudio.search.layout import FEW, GROUP, TILE, aligned_zeros
 from metricstudio.search.partition import (
     DEFAULT_NEIGHBOURS,
@@ -72,23 +72,8 @@ class CellIndex(ExactIndex):
 
         A query whose cells hold too few items looks into the next nearest as well.
         """
-        queries = self._checked(queries)
-        (count, width), items, cells = queries.shape, len(self.vectors_), len(self.centres_)
-        reach = self._reach(k := check_count(n_neighbors, items))
-        if reach.probes >= cells:
-            squares, rows = self._gallery.nearest(queries, k)
-        elif is_small(count, items, width):
-            hidden = self._places(queries, reach).take(self.cells_[self._gallery.rows], axis=1) > 0
-            squares, rows = self._gallery.nearest_unless(queries, k, hidden)
-        else:
-            squares, rows = nothing_found(count, k)
-            _ = self._largest, self._partition.centres.gallery.tiles, self._gallery.terms_for(k)
-            work = width * items * max(32, reach.probes) // cells
-            map_blocks(
-                lambda block: self._search(queries[block], reach, squares[block], rows[block]),
-                count,
-                block_size(count, width + 16 * k + cells // 4, work, GROUP, _ROOMY),
-            )
+        queries, k = self._checked(queries), check_count(n_neighbors, len(self.vectors_))
+        squares, rows = self._nearest(queries, k, self._reach(k))
         return np.sqrt(squares, out=squares), rows
 
     def ranking(self, queries: Any) -> np.ndarray:
@@ -118,10 +103,26 @@ class CellIndex(ExactIndex):
             self.check()
             if self.probes is None:
                 recall = DEFAULT_RECALL if self.recall is None else self.recall
-                self._reaches[settings] = self._partition.reach_for(recall, settings[2], self._gallery)
+                exact = partial(self._nearest, reach=Reach(len(self.centres_)))
+                self._reaches[settings] = self._partition.reach_for(recall, settings[2], exact)
             else:
                 self._reaches[settings] = Reach(min(int(self.probes), len(self.centres_)))
         return self._reaches[settings]._replace(least=k)
+
+    def _nearest(self, queries: np.ndarray, k: int, reach: Reach) -> Neighbours:
+        (count, width), items, cells = queries.shape, len(self.vectors_), len(self.centres_)
+        if is_small(count, items, width):
+            hidden = self._places(queries, reach).take(self.cells_[self._gallery.rows], axis=1) > 0
+            return self._gallery.nearest_unless(queries, k, hidden)
+        squares, rows = nothing_found(count, k)
+        _ = self._largest, self._partition.centres.gallery.tiles, self._gallery.terms_for(k)
+        work, roomy = width * items * max(32, reach.probes) // cells, _ROOMY if reach.probes < cells else 1
+        map_blocks(
+            lambda block: self._search(queries[block], reach, squares[block], rows[block]),
+            count,
+            block_size(count, width + 16 * k + cells // 4, work, GROUP, roomy),
+        )
+        return squares, rows
 
     def _places(self, queries: np.ndarray, reach: Reach) -> np.ndarray:
         """For each query and cell: 0 if it is probed, and else the number of nearer cells."""
@@ -137,7 +138,8 @@ class CellIndex(ExactIndex):
         (count, k), gallery, centres = best[0].shape, self._gallery, self._partition.centres
         queries = queries.astype(np.float64, copy=False)
         rounded = gallery.rounded(queries)
-        choice = centres.choose(queries, reach, False, rounded)
+        everywhere = reach.probes >= len(centres)  # then only the first look needs a cell
+        choice = centres.choose(queries, Reach() if everywhere else reach, False, rounded)
 
         most = min(len(choice.cells), 2 * len(centres))
         visits, places = np.empty((most, 4), np.int64), np.zeros(2 * len(centres), np.int64)
@@ -150,7 +152,8 @@ class CellIndex(ExactIndex):
             first_bounds(
                 *gallery.tiles, self._largest, *rounded, visits[:nearest], members, k, *bounds, scores
             )
-        gallery.scan(queries, rounded, Plan(visits[:made], members), bounds, *best)
+        plan = gallery.full_plan(count) if everywhere else Plan(visits[:made], members)
+        gallery.scan(queries, rounded, plan, bounds, *best)
 
     @cached_property
     def _reaches(self) -> dict[tuple, Reach]:

@@ -161,7 +161,7 @@ def squared_distances(
             prefetch(vectors, coming, head - 1)
         query, row, total = owners[entry], rows[entry], 0.0
         for column in range(width):
-            difference = queries[query, column] - vectors[row, column]
+            difference = np.float64(queries[query, column]) - vectors[row, column]
             total += difference * difference
         squares[entry] = total
 

@@ -18,6 +18,7 @@ from metricstudio.search.layout import FEW, GROUP, TILE, aligned_zeros
 Neighbours = tuple[np.ndarray, np.ndarray]  # (queries, k) squared distances and rows, nearest first
 
 SMALL_GALLERY = 2048
+WIDE = 256  # from this many columns, it pays to read each row once for all the queries that want it
 _SMALL_WORK = 2**23
 _BLOCK_WORK = 2**34  # multiplications between two cancel points
 _BLOCK_CELLS = 2**18  # of a temporary array that should stay in the cache
@@ -192,7 +193,7 @@ class Gallery:
 
         def search(block: slice) -> None:
             some = queries[block].astype(np.float64, copy=False)
-            plan = self._plan(len(some), None if spans is None else spans[block])
+            plan = self.full_plan(len(some), None if spans is None else spans[block])
             self.scan(some, self.rounded(some), plan, Bounds.open(len(some), k), squares[block], rows[block])
 
         map_blocks(search, count, block_size(count, width + 16 * k, items * width, GROUP))
@@ -230,9 +231,8 @@ class Gallery:
         self, queries: np.ndarray, owners: np.ndarray, rows: np.ndarray, small: bool
     ) -> np.ndarray:
         """The float64 squared distance from each `queries[owners[i]]` to the vector in `rows[i]`."""
-        queries = queries.astype(np.float64, copy=False)
         if small:
-            return np.square(queries[owners] - self.vectors[rows]).sum(axis=1)
+            return np.square(np.subtract(queries[owners], self.vectors[rows], dtype=np.float64)).sum(axis=1)
         from metricstudio.search.exact_kernels import squared_distances
 
         squares = np.empty(len(rows))
@@ -242,7 +242,12 @@ class Gallery:
     def nearest_among(self, queries: np.ndarray, slots: np.ndarray, k: int, small: bool) -> Neighbours:
         """The k nearest of each query's own row of `slots`."""
         owners = np.arange(len(slots)).repeat(slots.shape[1])
-        squares = self.squares_to(queries, owners, self.rows.take(slots.ravel()), small)
+        rows = self.rows.take(slots.ravel())
+        if queries.shape[1] < WIDE:
+            squares = self.squares_to(queries, owners, rows, small)
+        else:
+            order, squares = rows.argsort(), np.empty(len(rows))
+            squares[order] = self.squares_to(queries, owners[order], rows[order], small)
         turns = self.turns.take(slots)
         if small:
             return self._as_rows(*_smallest(squares.reshape(slots.shape), turns, k))
@@ -259,7 +264,7 @@ class Gallery:
             turns[squares == np.inf] = -1
         return squares, turns
 
-    def _plan(self, count: int, spans: np.ndarray | None) -> Plan:
+    def full_plan(self, count: int, spans: np.ndarray | None = None) -> Plan:
         """Every query meets every tile that the spans reach."""
         members = in_groups(count)
         if spans is None:

@@ -13,7 +13,7 @@ from metricstudio.core.parallel import map_blocks, serial_blas
 from metricstudio.search.base import Index
 from metricstudio.search.checks import as_matrix, check_count
 from metricstudio.search.frame import Frame
-from metricstudio.search.gallery import Gallery, block_size, is_small
+from metricstudio.search.gallery import WIDE, Gallery, block_size, is_small
 from metricstudio.search.hamming import CodeTable
 from metricstudio.search.hashing import Coder, HashSettings, OwnDistance
 from metricstudio.search.layout import CODE_TILE
@@ -159,7 +159,11 @@ class HashIndex(Index):
         scratch = items // 4 if isinstance(self.coder_.hash, OwnDistance) else 0
         cells, work = width + 4 * size + scratch, items * self.bits + size * width
         with serial_blas():
-            map_blocks(search, count, block_size(count, cells, work))
+            map_blocks(
+                search,
+                count,
+                block_size(count, cells, work, roomy=16 if width >= WIDE and not scratch else 1),
+            )
         return distances, rows
 
     def ranking(self, queries: Any) -> np.ndarray:
@@ -198,7 +202,7 @@ class HashIndex(Index):
         if self.probes is not None:
             return Reach(min(int(self.probes), len(self.centres_)))
         exact = Gallery(self.vectors_, self.shuffled_)  # not kept: hashed search has no use for its tiles
-        return self._partition.reach_for(DEFAULT_RECALL, DEFAULT_NEIGHBOURS, exact)
+        return self._partition.reach_for(DEFAULT_RECALL, DEFAULT_NEIGHBOURS, exact.nearest)
 
     def _wants_cells(self, items: int) -> bool:
         if self.cells is not None:

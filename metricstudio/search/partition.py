@@ -1,23 +1,32 @@
 """A gallery split into k-means cells, and the rule for which cells a query looks into."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 from scipy.spatial.distance import cdist
 
 from metricstudio.core.options import option
 from metricstudio.core.parallel import map_blocks
 from metricstudio.search.frame import Frame
-from metricstudio.search.gallery import Gallery, Rounded, block_size, in_groups, is_small, shuffled_rows
+from metricstudio.search.gallery import (
+    Gallery,
+    Neighbours,
+    Rounded,
+    block_size,
+    in_groups,
+    is_small,
+    shuffled_rows,
+)
 from metricstudio.search.layout import GROUP, TILE, aligned_zeros
 
 DEFAULT_RECALL = 0.99
 DEFAULT_NEIGHBOURS = 10
 
-_ROUNDS = 6
-_ROWS_A_CELL = 40  # in the sample that k-means sees
+_ROUNDS = 5
+_ROWS_A_CELL = 32  # in the sample that k-means sees
 _SAMPLE_VALUES = 2**25
 _TRIAL_ITEMS = 2000
 _TRIAL_NEIGHBOURS = 2**21  # of all trial items together
@@ -127,7 +136,7 @@ def k_means(vectors: np.ndarray, rows: np.ndarray, count: int, frame: Frame) -> 
     centres, offsets, size = sample[:count], sample - frame.centre, len(sample)
     for _ in range(_ROUNDS):
         cells = Centres(centres, frame).nearest(sample)
-        sums = csr_array((np.ones(size), cells, np.arange(size + 1)), (size, len(centres))).T @ offsets
+        sums = csc_array((np.ones(size), cells, np.arange(size + 1)), (len(centres), size)) @ offsets
         sizes = np.bincount(cells, minlength=len(centres))
         centres = frame.centre + sums[sizes > 0] / sizes[sizes > 0, None]
     return centres
@@ -159,7 +168,7 @@ class Partition:
         turns[np.arange(len(cells)) + shifts.repeat(sizes)] = order
         return Layout(turns, first_tiles, sizes)
 
-    def reach_for(self, recall: float, k: int, exact: Gallery) -> Reach:
+    def reach_for(self, recall: float, k: int, exact: Callable[[np.ndarray, int], Neighbours]) -> Reach:
         """The reach at which gallery items find this share of their k nearest others, with a margin.
 
         The items tried are those that k-means did not see. If they are too few to vouch for it, all cells.
@@ -168,7 +177,7 @@ class Partition:
         rows = self.shuffled[items - trial_count(items) :][: _TRIAL_NEIGHBOURS // k]
         if len(rows) * (1 - recall) <= _MARGIN**2:
             return everything
-        found = exact.nearest(self.vectors[rows], min(k + 1, items))
+        found = exact(self.vectors[rows], min(k + 1, items))
         squares, neighbours = (part[:, :: -1 - k // 100] for part in found)  # an even sample is enough
         apart = squares > 0  # an item and its copies share a cell, which says nothing about a new query
 

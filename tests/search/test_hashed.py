@@ -28,7 +28,7 @@ def clustered(count, width, seed=0):
 @pytest.mark.parametrize("items", [1, 64, 150, 3001])
 def test_search_matches_a_plain_sort_of_the_codes(bits, items, either_path):
     rng = np.random.default_rng([bits, items])
-    X = clustered(items + 20, int(rng.integers(1, 30)), bits)
+    X = clustered(items + 20, 300 if bits == 17 else int(rng.integers(1, 30)), bits)
     gallery, queries, k = X[:items], X[items:], min(items, int(rng.integers(1, 20)))
     settings = {"bits": bits, "hashing": str(rng.choice(HAMMING)), "epsilon": rng.choice([0.2, 1, 3])}
 
