@@ -26,7 +26,7 @@ os._exit(0)
 """
 
 
-def _missing_library(error: Exception) -> InputError | None:
+def missing_library(error: Exception) -> InputError | None:
     found = re.search(r"(lib[\w.+-]+\.so[\d.]*): cannot open", str(error))
     if not found:
         return None
@@ -46,7 +46,7 @@ def _diagnosis() -> InputError:
                 str(Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms/libqxcb.so"))
             )
         except OSError as error:
-            if missing := _missing_library(error):
+            if missing := missing_library(error):
                 return missing
     names = ("QT_QPA_PLATFORM", "WAYLAND_DISPLAY", "DISPLAY")
     given = ", ".join(f"{name}={os.environ[name]}" for name in names if os.environ.get(name))
@@ -71,7 +71,7 @@ def display_checked() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise _missing_library(error) or error from None
+        raise missing_library(error) or error from None
     finally:
         refused = probe is not None and probe.wait() != 0
     if refused:

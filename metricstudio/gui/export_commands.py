@@ -44,7 +44,12 @@ class ExportCommands:
         tables.addSeparator()
         for suffix, name in _TABLES.items():
             tables.add(f"Copy as {name}", partial(self.copy_table, suffix))
-        menu.add("Report…", self.save_report, when=has_runs, help="One HTML file with the table, verdicts and plots.")
+        menu.add(
+            "Report…",
+            self.save_report,
+            when=has_runs,
+            help="One HTML file with the table, verdicts and plots.",
+        )
         menu.addSeparator()
         self.models = menu.submenu("Model of the selected run", self._can_export_model)
         for each in (self.models, results.actions_menu.submenu("Export its model", self._can_export_model)):
@@ -62,16 +67,26 @@ class ExportCommands:
 
     def _list_plots(self, menu: Menu) -> None:
         for figure in self.figures():
-            menu.add(f"{literal(figure.name)}…", partial(self.save_plot, figure), help="As PNG, SVG or PDF, or CSV.")
+            menu.add(
+                f"{literal(figure.name)}…",
+                partial(self.save_plot, figure),
+                help="As PNG, SVG or PDF, or CSV.",
+            )
 
     def save_plot(self, figure: Plot) -> None:
         def write(path: Path) -> None:
             if path.suffix.lower() in figure_export.FORMATS:
-                self.filing.write(path, partial(_write_bytes, path, figure_export.figure_bytes(figure, path.suffix.lower())))
+                self.filing.write(
+                    path, partial(_write_bytes, path, figure_export.figure_bytes(figure, path.suffix.lower()))
+                )
             else:
-                self.session.notify(Notice(f"End the name {path.name} in one of {', '.join(figure_export.FORMATS)}."))
+                self.session.notify(
+                    Notice(f"End the name {path.name} in one of {', '.join(figure_export.FORMATS)}.")
+                )
 
-        self.files.choose_target("Export the plot", figure_export.FORMATS, write, figure_export.file_stem(figure))
+        self.files.choose_target(
+            "Export the plot", figure_export.FORMATS, write, figure_export.file_stem(figure)
+        )
 
     # Text
 
@@ -97,10 +112,14 @@ class ExportCommands:
         session, experiment = self.session, self.session.experiment
         assert session.source
         if session.result and session.compared:
-            experiment = replace(session.result.experiment, methods=tuple(each.method for each in session.compared))
+            experiment = replace(
+                session.result.experiment, methods=tuple(each.method for each in session.compared)
+            )
         outside = any(method.transformer is not None for method in experiment.methods)
         try:
-            self._copy(write(session.source, experiment), f"Copied as {name}{', without the embeddings' * outside}.")
+            self._copy(
+                write(session.source, experiment), f"Copied as {name}{', without the embeddings' * outside}."
+            )
         except InputError as error:
             session.notify(Notice(explain(error)))
 
@@ -127,23 +146,39 @@ class ExportCommands:
     def _can_export_model(self) -> bool:
         entry = self.results.entry
         own = entry and entry.succeeded and entry.method.name in METHODS and entry.method.transformer is None
-        return bool(own and entry and entry.batch.dataset is self.session.dataset and not self.session.missing)
+        return bool(
+            own and entry and entry.batch.dataset is self.session.dataset and not self.session.missing
+        )
 
     def _list_models(self, menu: Menu) -> None:
         refit = "Its method is fitted again on all the data."
-        menu.add("With its gallery…", partial(self.save_model, True), help=f"{refit} It can search and classify.")
-        menu.add("Without the gallery…", partial(self.save_model, False), help=f"{refit} It holds no training item.")
-        menu.add("As NumPy arrays…", self.save_arrays, help=f"{refit} Its embedding, codes and linear map go in a folder.")
+        menu.add(
+            "With its gallery…", partial(self.save_model, True), help=f"{refit} It can search and classify."
+        )
+        menu.add(
+            "Without the gallery…",
+            partial(self.save_model, False),
+            help=f"{refit} It holds no training item.",
+        )
+        menu.add(
+            "As NumPy arrays…",
+            self.save_arrays,
+            help=f"{refit} Its embedding, codes and linear map go in a folder.",
+        )
 
     def save_model(self, gallery: bool) -> None:
         if entry := self.results.entry:
             export = partial(self.filing.export_model, entry, gallery=gallery)
-            self.files.choose_target("Export the model", {SUFFIXES[MODEL]: "metricstudio model"}, export, entry.method.name)
+            self.files.choose_target(
+                "Export the model", {SUFFIXES[MODEL]: "metricstudio model"}, export, entry.method.name
+            )
 
     def save_arrays(self) -> None:
         if entry := self.results.entry:
             export = partial(self.filing.export_model, entry, arrays=True)
-            self.files.choose_target("Name a folder for the arrays", {"": "Folder"}, export, f"{entry.method.name}-arrays")
+            self.files.choose_target(
+                "Name a folder for the arrays", {"": "Folder"}, export, f"{entry.method.name}-arrays"
+            )
 
 
 def _write_report(result: Result, path: Path, **looks: Any) -> None:

@@ -17,7 +17,12 @@ _PROJECTS = {SUFFIXES[PROJECT]: "metricstudio project"}
 
 class FileCommands:
     def __init__(self, workbench: Workbench, window: QWidget) -> None:
-        self.workbench, self.session, self.filing, self.window = workbench, workbench.session, workbench.filing, window
+        self.workbench, self.session, self.filing, self.window = (
+            workbench,
+            workbench.session,
+            workbench.filing,
+            window,
+        )
         self._written_to: Path | None = None
         workbench.settle, workbench.ask_where = self.settle, self.locate
 
@@ -25,14 +30,21 @@ class FileCommands:
         for sample in SAMPLES.values():
             self.samples.add(sample.title, partial(workbench.open, sample.path), help=sample.description)
         self.menu = menu = Menu(window)
-        menu.add("New project", workbench.new_project, when=lambda: self.session.dataset is not None, keys="Ctrl+N")
+        menu.add(
+            "New project", workbench.new_project, when=lambda: self.session.dataset is not None, keys="Ctrl+N"
+        )
         menu.add("Open project…", self.open_project)
         self.recent = menu.submenu("Open recent", lambda: self.filing.recent, self._list_recent)
         menu.addSeparator()
         menu.add("Save", self.save, when=self.can_save, keys="Ctrl+S")
         menu.add("Save as…", self.save_as, when=self.can_save, keys="Ctrl+Shift+S")
         menu.addSeparator()
-        menu.add("Locate data…", self.locate, when=lambda: self.session.missing, help="Say where the data has moved.")
+        menu.add(
+            "Locate data…",
+            self.locate,
+            when=lambda: self.session.missing,
+            help="Say where the data has moved.",
+        )
 
     def _list_recent(self, menu: Menu) -> None:
         for path in self.filing.recent:
@@ -45,7 +57,9 @@ class FileCommands:
     @property
     def _folder(self) -> Path | None:
         source = self.session.source
-        own = source.path if source and all(source.path != sample.path for sample in SAMPLES.values()) else None
+        own = (
+            source.path if source and all(source.path != sample.path for sample in SAMPLES.values()) else None
+        )
         known = self.session.path or own
         return known.parent if known else None
 
@@ -87,11 +101,15 @@ class FileCommands:
             )
 
     def add_embedding(self) -> None:
-        self.choose("Choose a table or array with one vector for each row of the data", self.workbench.add_embedding)
+        self.choose(
+            "Choose a table or array with one vector for each row of the data", self.workbench.add_embedding
+        )
 
     def locate(self) -> None:
         if summary := self.session.summary:
-            self.choose(f"Where is {summary.name} now?", self.workbench.locate, folder=summary.features is None)
+            self.choose(
+                f"Where is {summary.name} now?", self.workbench.locate, folder=summary.features is None
+            )
 
     # Saving
 
@@ -120,5 +138,5 @@ class FileCommands:
             then()
         elif not any(prompt.isVisible() for prompt in self.window.findChildren(UnsavedPrompt)):
             path = self.session.path
-            state = f"{path.name} has changed since it was saved." if path else "They are not in a project file yet."
-            UnsavedPrompt(self.window, f"{state} What is not saved will be lost.", partial(self.save, then), then).open()
+            state = f"Changes since {path.name} was saved" if path else "They are in no project file yet, and"
+            UnsavedPrompt(self.window, f"{state} would be lost.", partial(self.save, then), then).open()

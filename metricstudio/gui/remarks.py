@@ -1,4 +1,4 @@
-"""What is said about a run, in the window and in the report."""
+"""What is said about the data and the runs, in the window and in the report."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,14 +6,35 @@ from dataclasses import asdict
 
 from metricstudio.core.options import AUTO, Value, options_of
 from metricstudio.data.dataset import Dataset
+from metricstudio.data.summary import Summary
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Run
 from metricstudio.experiment.spec import MethodSpec, Protocol, learner_options, search_options
 from metricstudio.features.settings import FeatureSettings
 from metricstudio.gui.runs import Batch, Entry
-from metricstudio.gui.text import short
+from metricstudio.gui.text import counted, short
 
 PICKED = "It has its sweep's lowest error, but was picked on the test figures, so that figure is optimistic."
+
+
+def findings(summary: Summary) -> list[tuple[str, list[str]]]:
+    """What a user should know before training: a short phrase, and the details behind it."""
+    found = [
+        (
+            len(summary.skipped),
+            f"{len(summary.skipped):,} skipped",
+            [f"{s.item}: {s.reason}" for s in summary.skipped],
+        ),
+        (summary.unlabelled, f"{summary.unlabelled:,} unlabelled", []),
+        (
+            len(summary.missing),
+            counted(sum(summary.missing.values()), "missing value"),
+            [f"{name}: {count:,}" for name, count in summary.missing.items()],
+        ),
+        (len(summary.constant), counted(len(summary.constant), "constant column"), list(summary.constant)),
+        (summary.duplicates, counted(summary.duplicates, "exact duplicate"), []),
+    ]
+    return [(phrase, details) for count, phrase, details in found if count]
 
 
 def usual_choice(run: Run) -> tuple[dict[str, Value], int]:
@@ -55,7 +76,11 @@ def staleness(batch: Batch, dataset: Dataset | None, current: Batch | None) -> s
         namesake = dataset is not None and dataset.name == batch.dataset.name
         return f"{'another version of ' * namesake}{batch.dataset.name}"
     now = _judging(current) if current else {}
-    changed = [f"{title.lower()} {value}" for title, value in _judging(batch).items() if now.get(title, value) != value]
+    changed = [
+        f"{title.lower()} {value}"
+        for title, value in _judging(batch).items()
+        if now.get(title, value) != value
+    ]
     return ", ".join(changed) or "other splits"
 
 

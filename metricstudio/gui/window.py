@@ -124,16 +124,32 @@ class MainWindow(QMainWindow):
         files = self.files
         self.samples_menu = files.samples
         self.project_button = files.menu.opener("Project", "project", "New, open, recent files and save as.")
-        self.save_button = button("Save", files.save, role="flat", icon="save", help="Save every run (Ctrl+S).")
-        self.export_button = self.exports.menu.opener("Export", "export", "Plots, tables, reports and models.")
+        self.save_button = button(
+            "Save", files.save, role="flat", icon="save", help="Save every run (Ctrl+S)."
+        )
+        self.export_button = self.exports.menu.opener(
+            "Export", "export", "Plots, tables, reports and models."
+        )
         self.tools_menu = Menu(self)
         self.tools_menu.add("Clear the cache of image features", self.workbench.clear_feature_cache)
         divider = frame(row(), "divider")
         divider.setFixedSize(13, 18)
         self.saved = label(role="small")
         buttons = row(
-            button("Open file", files.open_file, role="flat", icon="file", help="Open a table or a project (Ctrl+O)."),
-            button("Open folder", files.open_folder, role="flat", icon="folder", help="Open images (Ctrl+Shift+O)."),
+            button(
+                "Open file",
+                files.open_file,
+                role="flat",
+                icon="file",
+                help="Open a table or a project (Ctrl+O).",
+            ),
+            button(
+                "Open folder",
+                files.open_folder,
+                role="flat",
+                icon="folder",
+                help="Open images (Ctrl+Shift+O).",
+            ),
             files.samples.opener("Samples", "samples", "Open a data set that comes with the app."),
             divider,
             self.project_button,
@@ -141,7 +157,9 @@ class MainWindow(QMainWindow):
             self.export_button,
             spacing=2,
         )
-        return frame(row(buttons, STRETCH, self.saved, self.tools_menu.opener("Tools"), margins=(6, 4, 6, 4)), "topbar")
+        return frame(
+            row(buttons, STRETCH, self.saved, self.tools_menu.opener("Tools"), margins=(6, 4, 6, 4)), "topbar"
+        )
 
     def _workspace(self) -> QFrame:
         self.data = DataPanel(self.workbench, self.show_preview, self.files.add_companion)
@@ -202,7 +220,9 @@ class MainWindow(QMainWindow):
         name = session.path.name if session.path else "" if session.dataset is None else session.dataset.name
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – metricstudio" if name else "metricstudio")
         self.setWindowModified(session.unsaved and bool(name))
-        self.saved.setText("Not saved" if session.unsaved else "Saved" if session.path and self.files.can_save() else "")
+        self.saved.setText(
+            "Not saved" if session.unsaved else "Saved" if session.path and self.files.can_save() else ""
+        )
         self.save_button.setEnabled(self.files.can_save())
         self.export_button.setEnabled(session.dataset is not None)
         self.welcome.show_recent(self.workbench.filing.recent)

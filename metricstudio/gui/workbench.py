@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,14 @@ from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.figures import format_seconds
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result, Training
-from metricstudio.experiment.spec import Execution, Experiment, MethodSpec, Protocol, index_options, learner_options
+from metricstudio.experiment.spec import (
+    Execution,
+    Experiment,
+    MethodSpec,
+    Protocol,
+    index_options,
+    learner_options,
+)
 from metricstudio.features.cache import clear_cache
 from metricstudio.features.hub import DownloadNeeded, download_model
 from metricstudio.gui.filing import Autosave, Filing
@@ -95,7 +102,9 @@ class Workbench:
         failed: Callable[[BaseException], None] | None = None,
     ) -> None:
         self._begin("loading", f"Reading {name}")
-        self.jobs.start(_LOAD, work, after=[IMPORTS], event=self._advance, done=done, failed=failed or self._give_up)
+        self.jobs.start(
+            _LOAD, work, after=[IMPORTS], event=self._advance, done=done, failed=failed or self._give_up
+        )
 
     def _loaded(self, loaded: Loaded, batch: Batch | None = None) -> None:
         self.session.set_data(loaded, batch if batch and batch.entries else None)
@@ -125,7 +134,10 @@ class Workbench:
 
     def locate(self, path: Path) -> None:
         """Say where the missing data is now."""
-        batch = next((each for each in reversed(self.session.ledger.batches) if each.dataset is self.session.dataset), None)
+        batch = next(
+            (each for each in reversed(self.session.ledger.batches) if each.dataset is self.session.dataset),
+            None,
+        )
         if not (batch and batch.result):
             self.open(path)
             return
@@ -194,6 +206,11 @@ class Workbench:
         self.jobs.start("crashes", partial(_abandoned, discarding), done=offer)
 
     def _recover(self, folder: Path) -> None:
+        def read() -> Opened:
+            if not folder.exists():
+                raise InputError(recovery.TAKEN)
+            return read_pieces(recovery.pieces_in(folder))
+
         def take_over(opened: Opened) -> None:
             journal = recovery.Journal()
             try:
@@ -204,7 +221,7 @@ class Workbench:
                 self._opened(opened, journal)
             self.look_for_crashes()
 
-        self._load("the unsaved runs", lambda: read_pieces(recovery.pieces_in(folder)), take_over)
+        self._load("the unsaved runs", read, take_over)
 
     # Training
 
@@ -223,7 +240,9 @@ class Workbench:
         if self.can_train:
             self._run(self.session.experiment)
 
-    def run_methods(self, specs: Iterable[MethodSpec], sweep: str = "", beside: Sequence[MethodSpec] = ()) -> None:
+    def run_methods(
+        self, specs: Iterable[MethodSpec], sweep: str = "", beside: Sequence[MethodSpec] = ()
+    ) -> None:
         """Train more methods and add them to the runs on show.
 
         With a name for the `sweep`, the best of them is marked as picked. Those `beside` it are not candidates.
@@ -231,7 +250,7 @@ class Workbench:
         if self.can_run:
             shown, specs = self.session.result, tuple(specs)
             experiment = shown.experiment if shown else self.session.experiment
-            self._run(replace(experiment, methods=(*beside, *specs)), dict.fromkeys(specs, sweep) if sweep else None)
+            self._run(replace(experiment, methods=(*beside, *specs)), tidy_name(sweep), specs)
 
     def add_embedding(self, path: Path) -> None:
         """Judge vectors that were computed elsewhere, one for each row of the data."""
@@ -243,37 +262,48 @@ class Workbench:
         if self.can_run and self.session.dataset is not None:
             self._load(path.name, partial(_read_embedding, path, self.session.dataset), run)
 
-    def _run(self, experiment: Experiment, sweeps: dict[MethodSpec, str] | None = None) -> None:
+    def _run(self, experiment: Experiment, sweep: str = "", points: Collection[MethodSpec] = ()) -> None:
         session = self.session
         self.jobs.cancel(COMPILE)
         self._begin("training", "Starting")
         batch = session.begin_runs(experiment)
-        for entry in batch.entries if sweeps else ():
-            entry.sweep = tidy_name((sweeps or {}).get(entry.method, entry.sweep))
+        for entry in batch.entries:
+            if sweep and entry.method in points:
+                entry.sweep = sweep
         marks = {entry.method: marks_of(entry) for entry in batch.entries if not entry.run}
         self._pending = len(marks)
         if not marks:
             session.end_runs()
+            self._select_winner(sweep)
             self._end("Nothing has changed, so nothing was run again.")
             return
         # The finished runs go along, so that every verdict is against the same baseline.
-        whole = replace(experiment, methods=tuple(entry.method for entry in batch.entries if not entry.failed))
+        whole = replace(
+            experiment, methods=tuple(entry.method for entry in batch.entries if not entry.failed)
+        )
         autosave = Autosave(self.filing.journal, session.experiment, marks, session.path)
         self.jobs.start(
             _TRAIN,
             partial(_train, batch.dataset, whole, batch.result, session.execution, autosave),
             after=[IMPORTS, COMPILE, _TRAIN],
             event=self._advance,
-            done=partial(self._trained, set(marks)),
-            failed=partial(self._not_trained, partial(self._run, experiment, sweeps)),
+            done=partial(self._trained, sweep),
+            failed=partial(self._not_trained, partial(self._run, experiment, sweep, points)),
         )
 
-    def _trained(self, new: set[MethodSpec], result: Result) -> None:
+    def _trained(self, sweep: str, result: Result) -> None:
         self.session.accept(result)
         self.session.end_runs()
+        self._select_winner(sweep)
         failed = sum(run.failure is not None for run in result.runs)
         outcome = f"; {failed} failed." if failed else "."
-        self._end(f"Ran {counted(len(new), 'method')} in {self._elapsed()}{outcome}")
+        self._end(f"Ran {counted(self._pending, 'method')} in {self._elapsed()}{outcome}")
+
+    def _select_winner(self, sweep: str) -> None:
+        batch = self.session.ledger.current
+        for entry in batch.winners() if batch else ():
+            if entry.sweep == sweep:
+                self.session.select(method=entry.method)
 
     def _not_trained(self, again: Callable[[], None], error: BaseException) -> None:
         self.session.end_runs()

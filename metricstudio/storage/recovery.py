@@ -22,6 +22,8 @@ from metricstudio.storage.archive import PROJECT, SUFFIXES
 if TYPE_CHECKING:
     from metricstudio.storage.project import Project
 
+TAKEN = "Another window has already recovered or discarded those runs."
+
 _START_TOLERANCE = 5.0  # seconds; a process's reported start moves when the clock is set
 
 
@@ -90,7 +92,7 @@ class Journal:
         try:
             folder.rename(self.folder)
         except OSError as error:
-            raise InputError("Another window has already recovered or discarded those runs.") from error
+            raise InputError(TAKEN) from error
 
     def close(self) -> None:
         """Its runs are safe elsewhere, or not wanted."""

@@ -144,47 +144,51 @@ def no_thread_left():
     assert not [thread.name for thread in threading.enumerate() if thread.name.startswith(THREAD_PREFIX)]
 
 
-@pytest.fixture
-def open_window(qapp):
-    """Makes windows, and closes them after the test without saving."""
-    gc.disable()  # as in the app: a collection on a worker could destroy a widget there
-    windows = []
+class Desktop:
+    """Opens windows, each with its user, and closes them without saving."""
 
-    def open_window():
-        windows.append(MainWindow())
-        windows[-1].resize(1280, 720)
-        windows[-1].show()
-        return windows[-1]
+    def __init__(self, qtbot):
+        self.qtbot, self.windows = qtbot, []
 
-    yield open_window
-    ended = []
-    for window in windows:
+    def __call__(self):
+        window = MainWindow()
+        window.resize(1280, 720)
+        window.show()
+        self.windows.append(window)
+        return User(self.qtbot, window)
+
+    def dispose(self, window):
+        self.windows.remove(window)
         window.session.set_writing(None)
         window.leave()
-        ended.append(window.workbench.jobs.close(seconds=60))
+        ended = window.workbench.jobs.close(seconds=60)
         window.deleteLater()
-    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        assert ended
+
+
+@pytest.fixture
+def another_user(qtbot):
+    """Call it for one more window."""
+    gc.disable()  # as in the app: a collection on a worker could destroy a widget there
+    desktop = Desktop(qtbot)
+    yield desktop
+    for window in list(desktop.windows):
+        desktop.dispose(window)
     theme.apply_theme(theme.LIGHT)
     gc.collect(0)
     gc.enable()
-    assert all(ended)
     assert not [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]
 
 
 @pytest.fixture
-def window(open_window):
-    return open_window()
+def user(another_user):
+    return another_user()
 
 
 @pytest.fixture
-def user(qtbot, window):
-    return User(qtbot, window)
-
-
-@pytest.fixture
-def another_user(qtbot, open_window):
-    """Call it for a second window."""
-    return lambda: User(qtbot, open_window())
+def window(user):
+    return user.window
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame
 
 from metricstudio.data.source import Source
-from metricstudio.data.summary import Summary
 from metricstudio.gui import theme
 from metricstudio.gui.jobs import without_flags
 from metricstudio.gui.painting import draw_box, draw_text, text_width
+from metricstudio.gui.remarks import findings
 from metricstudio.gui.session import Topic
 from metricstudio.gui.text import counted, first_few, tip
 from metricstudio.gui.widgets import (
@@ -72,26 +72,6 @@ class ClassBars(Painted):
         return tip(*first_few([f"{name}: {counted(size, 'sample')}" for name, size in bars]))
 
 
-def findings(summary: Summary) -> list[tuple[str, list[str]]]:
-    """What a user should know before training: a short phrase, and the details behind it."""
-    found = [
-        (
-            len(summary.skipped),
-            f"{len(summary.skipped):,} skipped",
-            [f"{s.item}: {s.reason}" for s in summary.skipped],
-        ),
-        (summary.unlabelled, f"{summary.unlabelled:,} unlabelled", []),
-        (
-            len(summary.missing),
-            counted(sum(summary.missing.values()), "missing value"),
-            [f"{name}: {count:,}" for name, count in summary.missing.items()],
-        ),
-        (len(summary.constant), counted(len(summary.constant), "constant column"), list(summary.constant)),
-        (summary.duplicates, counted(summary.duplicates, "exact duplicate"), []),
-    ]
-    return [(phrase, details) for count, phrase, details in found if count]
-
-
 class DataPanel(QFrame):
     def __init__(
         self,
@@ -134,7 +114,9 @@ class DataPanel(QFrame):
             icon="close",
             help="Stop using it.",
         )
-        self.locate = button("Locate data…", lambda: workbench.ask_where(), role="link", help="Say where it is now.")
+        self.locate = button(
+            "Locate data…", lambda: workbench.ask_where(), role="link", help="Say where it is now."
+        )
         self.absence = label("The data has moved or changed.", "warning")
         self._absent = frame(row(self.absence, STRETCH, self.locate))
         self._adding = frame(row(self.add_test, self.add_pairs, STRETCH, spacing=14))

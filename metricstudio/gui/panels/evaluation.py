@@ -73,7 +73,12 @@ class TrainBar(QFrame):
         super().__init__()
         self.workbench = workbench
         self.plan = label(role="small", wrap=True)
-        self.train = button("Train", workbench.train, role="primary", help="Run the methods that have not been run yet (Ctrl+Enter).")
+        self.train = button(
+            "Train",
+            workbench.train,
+            role="primary",
+            help="Run the methods that have not been run yet (Ctrl+Enter).",
+        )
         self.stop = button("Stop", workbench.stop, help="Stop, and keep the finished runs (Ctrl+.).")
         buttons = row(self.train, self.stop, spacing=8)
         buttons.setStretch(0, 1)

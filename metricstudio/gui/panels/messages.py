@@ -17,13 +17,17 @@ _LONGEST_NOTICE = 700
 
 
 class Banner(QFrame):
-    def __init__(self, session: Session, notice: Callable[[], Notice | None], dismiss: Callable[[], None]) -> None:
+    def __init__(
+        self, session: Session, notice: Callable[[], Notice | None], dismiss: Callable[[], None]
+    ) -> None:
         super().__init__()
         self.notice = notice
         self.sign = label()
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.action, self.alternative = (button("", partial(self._act, part)) for part in ("action", "alternative"))
+        self.action, self.alternative = (
+            button("", partial(self._act, part)) for part in ("action", "alternative")
+        )
         self.dismiss = button("", dismiss, role="icon", icon="close", help="Dismiss.")
         parts = self.sign, self.message, self.action, self.alternative, self.dismiss
         layout = row(*parts, spacing=10, margins=(14, 6, 8, 6))

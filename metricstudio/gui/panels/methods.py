@@ -36,7 +36,9 @@ class MethodsPanel(QFrame):
             "", self.duplicate, role="icon", icon="duplicate", help="Add a variant of this method (Ctrl+D)."
         )
         self.remove_button = button("", self.remove, role="icon", icon="remove", help="Remove (Delete).")
-        self.sweep_button = button("", self.sweep, role="icon", icon="sweep", help="Sweep: try several values of an option.")
+        self.sweep_button = button(
+            "", self.sweep, role="icon", icon="sweep", help="Sweep: try several values of an option."
+        )
         self._for_one = self.edit_button, self.duplicate_button, self.sweep_button, self.remove_button
 
         self.list = QListWidget()
@@ -112,4 +114,6 @@ class MethodsPanel(QFrame):
 
     def _enable(self) -> None:
         for each in self._for_one:
-            each.setEnabled(bool(self.session.methods) and (each is not self.sweep_button or self.workbench.can_run))
+            each.setEnabled(
+                bool(self.session.methods) and (each is not self.sweep_button or self.workbench.can_run)
+            )

@@ -23,7 +23,9 @@ class RunDetails(QFrame):
         self.verdict = label(wrap=True)
         self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.chosen = ElidedLabel("small")
-        self.pin = button("Pin these", self._pin, role="link", help="Fix these values in the method's options.")
+        self.pin = button(
+            "Pin these", self._pin, role="link", help="Fix these values in the method's options."
+        )
         self.bring_back = button(
             "Bring these runs back",
             lambda: self.entry and workbench.bring_back(self.entry.batch),
@@ -53,10 +55,14 @@ class RunDetails(QFrame):
             self.verdict.setText(f"{entry.title} is stale: it was judged differently, so it is not compared.")
             self.chosen.setText(f"{result.dataset.name}. {result.protocol}")
         else:
-            self.verdict.setText(sentence(run, result.runs, {each.method: each.title for each in session.entries}))
+            self.verdict.setText(
+                sentence(run, result.runs, {each.method: each.title for each in session.entries})
+            )
             choice, times = usual_choice(run) if run.folds else ({}, 0)
             where = f" on {times} of {len(run.folds)} splits" if times > 1 else " on the first split"
-            self.chosen.setText(f"Auto chose{where * (times < len(run.folds))}: {text.settings(choice)}" * bool(choice))
+            self.chosen.setText(
+                f"Auto chose{where * (times < len(run.folds))}: {text.settings(choice)}" * bool(choice)
+            )
             self.pin.setVisible(bool(choice) and entry.method in session.methods)
             notes = [*[PICKED] * (entry in entry.batch.winners()), *notes]
         say(self.notes, " ".join(notes))

@@ -26,7 +26,9 @@ class Welcome(QWidget):
         self.open_path = open_path
         self._shown: list[Path] = []
         self.recent = row(spacing=10)
-        self._recent = frame(column(label("RECENT", "heading"), row(self.recent, STRETCH), spacing=8, margins=(0, 10, 0, 0)))
+        self._recent = frame(
+            column(label("RECENT", "heading"), row(self.recent, STRETCH), spacing=8, margins=(0, 10, 0, 0))
+        )
         self._recent.hide()
         self.samples = {
             key: _card(sample, partial(open_path, sample.path)) for key, sample in SAMPLES.items()
@@ -73,7 +75,12 @@ class Welcome(QWidget):
             self._shown = paths
             clear(self.recent)
             for path in paths[:_MOST_RECENT]:
-                link = button("", partial(self.open_path, path), icon="file" if path.suffix else "folder", help=str(path))
+                link = button(
+                    "",
+                    partial(self.open_path, path),
+                    icon="file" if path.suffix else "folder",
+                    help=str(path),
+                )
                 link.setText(f" {literal(path.name, 20)}")
                 self.recent.addWidget(link)
             self._recent.setVisible(bool(paths))

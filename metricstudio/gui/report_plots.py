@@ -1,0 +1,167 @@
+"""The window's plots, chosen and drawn for a report. They are painted into SVG, which any thread may do."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtWidgets import QApplication
+
+from metricstudio.core import progress
+from metricstudio.experiment.browsing import Queries
+from metricstudio.experiment.result import Result, Run
+from metricstudio.experiment.spec import MethodSpec
+from metricstudio.experiment.thresholds import PairScores
+from metricstudio.experiment.verdict import baseline_of
+from metricstudio.gui import theme
+from metricstudio.gui.figure_export import PAPER, svg_text
+from metricstudio.gui.gallery.grid import NeighbourGrid, Strip
+from metricstudio.gui.gallery.pairs import WorstPairs
+from metricstudio.gui.gallery.pictures import Pictures
+from metricstudio.gui.plots.chart import Chart
+from metricstudio.gui.plots.confusion import ConfusionPlot
+from metricstudio.gui.plots.curves import BANDS, Keyed, cmc_panel, refusal_panel, roc_panel, run_key
+from metricstudio.gui.plots.panel import Key
+from metricstudio.gui.plots.plot import Plot
+from metricstudio.gui.plots.training import training_panels
+
+_MOST_CURVES, _MOST_MATRICES, _MOST_CLASSES, _WORST_PAIRS = 16, 4, 12, 5
+_EXAMPLES = 2  # of each kind of query
+
+Captioned = Iterator[tuple[Plot, str]]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    svg: str
+    width: float
+    caption: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    introduction: str
+    drawings: list[Drawing]
+
+
+def keyed(runs: Sequence[Run], titles: Mapping[MethodSpec, str], slots: Mapping[MethodSpec, int]) -> Keyed:
+    return [
+        (run_key(run.method, slots.get(run.method, at), titles[run.method]), run)
+        for at, run in enumerate(runs)
+    ]
+
+
+def colour_of(key: Key) -> str:
+    return key.colour(PAPER)
+
+
+def sections(result: Result, runs: Keyed) -> list[Section]:
+    if QApplication.instance() is None:  # fonts need one; Windows has none to offer off the screen
+        QApplication(["metricstudio", *(() if sys.platform == "win32" else ("-platform", "offscreen"))])
+        theme.apply_theme(theme.LIGHT)
+    curves, dataset = _leading(runs, _MOST_CURVES), result.dataset
+    bands = BANDS.format(len(result.splits)) * (len(result.splits) > 1)
+    some = f"The baseline and the lowest errors, {len(curves)} of {len(runs)} runs. " * (
+        len(curves) < len(runs)
+    )
+    planned = [("Curves", some + bands, _curves(result, curves))]
+    if dataset.pairs is None:
+        planned.append(
+            ("Confusion", "Summed over the splits.", _confusion(result, _leading(runs, _MOST_MATRICES)))
+        )
+    if dataset.values is None and dataset.images is None:
+        planned.append(("Examples", "The data was not at hand, so no samples are shown.", iter(())))
+    elif dataset.pairs is None:
+        about = "Test queries with their nearest gallery items. A tick marks the query's class and a cross any other."
+        planned.append(("Examples", about, _neighbours(result, _leading(runs, 2))))
+    else:
+        planned.append(
+            ("Examples", "The worst mistakes on the first split.", _pairs(result, _leading(runs, 2)))
+        )
+    if training := list(_training(curves)):
+        planned.append(("Training", "On the first split, from its training rows alone.", iter(training)))
+    drawn = []
+    for number, (title, introduction, plots) in enumerate(planned):
+        drawings = []
+        for plot, caption in plots:
+            progress.report(number / len(planned))
+            drawings.append(Drawing(plot.name, svg_text(plot), plot.page()[0], caption))
+        drawn.append(Section(title, introduction, drawings))
+    return drawn
+
+
+def _leading(runs: Keyed, most: int) -> Keyed:
+    """The baseline and the runs with the lowest errors, in their own order."""
+    baseline = baseline_of([run for _, run in runs])
+    ranked = sorted((run for _, run in runs), key=lambda run: (run is not baseline, run.metrics["error"]))
+    return [(key, run) for key, run in runs if run in ranked[:most]]
+
+
+def _curves(result: Result, runs: Keyed) -> Captioned:
+    yield (
+        Chart.of(roc_panel(runs, log=False)),
+        "Same-class pairs accepted against different-class pairs accepted.",
+    )
+    yield Chart.of(roc_panel(runs, log=True)), "The same, with the low false-accept rates opened up."
+    if result.dataset.pairs is None:
+        yield Chart.of(cmc_panel(runs)), "Queries with an item of their class among the first results."
+        yield Chart.of(refusal_panel(runs)), "Right answers when the most distant queries go unanswered."
+
+
+def _confusion(result: Result, runs: Keyed) -> Captioned:
+    plot = ConfusionPlot(runs, result.dataset.classes, most=_MOST_CLASSES)
+    partial = len(plot.shown) < plot.present
+    yield (
+        plot,
+        f"The {len(plot.shown)} most confused of {plot.present:,} classes, worst pairs first." * partial,
+    )
+
+
+def _neighbours(result: Result, runs: Keyed) -> Captioned:
+    """As many queries that the best run breaks as that it fixes, so that the choice flatters neither."""
+    queries, pictures = Queries(result.dataset, result.splits), Pictures(result.dataset)
+    (old_key, old), (new_key, new) = sorted([runs[0], runs[-1]], key=lambda pair: pair[1].verdict is not None)
+    kinds = {
+        f"Wrong under {old_key.name} and right under {new_key.name}": queries.fixed(new, old),
+        f"Right under {old_key.name} and wrong under {new_key.name}": queries.fixed(old, new),
+    }
+    if not any(mask.any() for mask in kinds.values()):
+        kinds = {"Answered wrongly": queries.wrong(new), "Answered rightly": ~queries.wrong(new)}
+    for kind, mask in kinds.items():
+        for position in np.flatnonzero(mask)[:_EXAMPLES].tolist():
+            split, place = queries.place(position)
+            strips = [_strip(key, run, split, place) for key, run in runs]
+            caption = f"{kind}, as {mask.sum():,} of {len(mask):,} queries were."
+            yield NeighbourGrid(pictures, int(queries.rows[position]), strips), caption
+
+
+def _strip(key: Key, run: Run, split: int, place: int) -> Strip:
+    fold = run.folds[split]
+    found = fold.neighbours[place] >= 0
+    in_bits = dict(run.method.options).get("rerank") is False
+    return Strip(
+        key, fold.neighbours[place][found], fold.distances[place][found], fold.predicted[place], in_bits
+    )
+
+
+def _pairs(result: Result, runs: Keyed) -> Captioned:
+    for key, run in runs:
+        fold, in_bits = run.folds[0], run.method.hashed
+        if fold.threshold is not None:
+            worst = PairScores.of(result.splits[0].pairs, fold.pair_distances).worst(
+                fold.threshold, _WORST_PAIRS
+            )
+            yield WorstPairs(Pictures(result.dataset), key, worst, in_bits), key.name
+
+
+def _training(runs: Keyed) -> Captioned:
+    """Runs that share one fit appear once."""
+    fits = {
+        run.method.unhashed: (key._replace(line="solid"), run.folds[0].trace) for key, run in reversed(runs)
+    }
+    traces = [(key, trace) for key, trace in reversed(fits.values()) if trace]
+    for column in training_panels(traces) if traces else ():
+        for panel in column:
+            yield Chart.of(panel), ""

@@ -1,0 +1,98 @@
+"""The Export menu."""
+
+import csv
+import json
+import shlex
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from metricstudio import load_model
+from metricstudio.cli.main import run
+
+
+@pytest.fixture
+def renamed(user):
+    """Three runs on three folds: one hidden, and two with awkward names."""
+    user.sample("iris")
+    user.use("euclidean", "invcov", "cosine:bits=16")
+    user.type(user.window.evaluation.protocol.fields["folds"].editor, "3")
+    user.train()
+    user.rename(0, "=1+1")
+    user.rename(2, "<b>x a_b&c")
+    user.select(1)
+    user.key(user.window.results.table, Qt.Key.Key_Space)
+    return user
+
+
+def export(user, *entries, to=None):
+    user.pick(user.window.exports.menu, *entries)
+    if to:
+        user.name_file(to)
+    assert not user.window.banner.isVisible(), user.window.banner.message.text()
+    return QApplication.clipboard().text()
+
+
+def errors(user):
+    return [entry.run.metrics["error"] for entry in user.session.compared]
+
+
+def test_the_table_holds_the_ticked_runs_with_their_names_as_text(renamed, tmp_path):
+    export(renamed, "Results table", "Save as CSV…", to=tmp_path / "table")
+    rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
+    assert [row["name"] for row in rows] == ["'=1+1", "<b>x a_b&c"]
+    assert [float(row["error"]) for row in rows] == errors(renamed)
+    export(renamed, "Results table", "Save as LaTeX…", to=tmp_path / "table")
+    assert r"\textless{}b\textgreater{}x a\_b\&c" in (tmp_path / "table.tex").read_text()
+    assert r"| \<b\>x a\_b\&c |" in export(renamed, "Results table", "Copy as Markdown")
+
+
+def test_the_copied_command_and_python_give_the_same_figures(renamed, capsys):
+    assert run([*shlex.split(export(renamed, "Copy as command"))[1:], "--json"]) == 0
+    assert [each["metrics"]["error"] for each in json.loads(capsys.readouterr().out)["runs"]] == errors(
+        renamed
+    )
+    names = {}
+    exec(export(renamed, "Copy as Python"), names)
+    assert [each.metrics["error"] for each in names["result"].runs] == errors(renamed)
+
+
+def test_each_plot_of_the_open_view_can_be_saved(renamed, tmp_path):
+    first, second = (f"{figure.name}…" for figure in renamed.view("Retrieval").figures())
+    export(renamed, "Plot in this view", first, to=tmp_path / "cmc")
+    export(renamed, "Plot in this view", second, to=tmp_path / "refusal.svg")
+    with Image.open(tmp_path / "cmc.png") as image:
+        assert image.width > 1000 and np.asarray(image).std() > 5
+    assert "&lt;b&gt;x a_b&amp;c" in (tmp_path / "refusal.svg").read_text()
+    renamed.pick(renamed.window.exports.menu, "Plot in this view", first)
+    renamed.name_file(tmp_path / "cmc.bmp")
+    assert "End the name" in renamed.window.banner.message.text() and not (tmp_path / "cmc.bmp").exists()
+
+
+def test_a_run_becomes_a_model_of_all_the_data(renamed, tmp_path):
+    renamed.select(2)
+    export(renamed, "Model of the selected run", "With its gallery…", to=tmp_path / "whole")
+    export(renamed, "Model of the selected run", "Without the gallery…", to=tmp_path / "bare")
+    export(renamed, "Model of the selected run", "As NumPy arrays…", to=tmp_path / "arrays")
+    whole, bare = load_model(tmp_path / "whole.msmodel"), load_model(tmp_path / "bare.msmodel")
+    assert (len(whole.gallery), len(bare.gallery), whole.method) == (150, 0, renamed.session.methods[2])
+    assert whole.classify([5.0, 3.4, 1.5, 0.2]) == ["setosa"]
+    np.testing.assert_allclose(np.load(tmp_path / "arrays/embedding.npy"), whole.gallery.vectors, atol=1e-6)
+    assert np.load(tmp_path / "arrays/codes.npy").shape == (150, 2)
+
+
+def test_fitting_a_model_can_be_cancelled(trained, held_kissme, tmp_path):
+    trained.select(1)
+    trained.window.workbench.filing.export_model(trained.window.results.entry, tmp_path / "model.msmodel")
+    trained.wait(held_kissme.is_set)
+    trained.press(trained.window.status.cancel)
+    assert trained.session.writing is None and not list(tmp_path.iterdir())
+
+
+def test_the_report_has_the_windows_names_and_leaves_out_hidden_runs(renamed, tmp_path):
+    export(renamed, "Report…", to=tmp_path / "report")
+    page = (tmp_path / "report.html").read_text()
+    assert "&lt;b&gt;x a_b&amp;c" in page and "<b>x" not in page and "invcov" not in page
