@@ -65,23 +65,23 @@ METHODS = {
         RIVALS,
         "Stays near Euclidean distance while it meets pair bounds; suits few pairs.",
         "itml.ITML",
-        2,
+        1.5,
     ),
     "ldml": Method(
-        "LDML", RIVALS, "Logistic regression on the distance of a pair; suits verification.", "ldml.LDML", 5
+        "LDML", RIVALS, "Logistic regression on the distance of a pair; suits verification.", "ldml.LDML", 3
     ),
     "sdml": Method(
-        "SDML", RIVALS, "A sparse metric near a prior; suits few samples of many features.", "sdml.SDML", 3
+        "SDML", RIVALS, "A sparse metric near a prior; shows which features interact.", "sdml.SDML", 2
     ),
     "csml": Method(
-        "CSML", RIVALS, "Trains the cosine itself: the method that QCSML simplifies.", "csml.CSML", 6
+        "CSML", RIVALS, "Trains the cosine itself: the method that QCSML simplifies.", "csml.CSML", 4
     ),
     "nca": Method(
         "NCA",
         RIVALS,
         "Lowers a smooth 1-NN error; for up to a few thousand rows. Needs labels.",
         "nca.NCA",
-        6,
+        3,
     ),
     "lda": Method(
         "LDA",

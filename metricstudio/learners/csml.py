@@ -57,7 +57,7 @@ class CosineObjective(HingeObjective):
         self._signs = np.array([-0.5 / (1 - share), 0.5 / share])
         return pairs
 
-    def loss(self, pairs: Pairs, W: np.ndarray, b: float) -> tuple[float, float | None]:
+    def loss(self, pairs: Pairs, W: np.ndarray, b: float) -> tuple[float, None]:  # type: ignore[override]
         cosines = row_dots(*(unit_rows(self.U[side] @ W) for side in pairs.rows.T))
         return -float(np.mean(self._signs[pairs.similar.astype(int)] * cosines)), None
 
@@ -75,20 +75,16 @@ class CSML(Rival, QCSML):
     """Cosine similarity metric learning (Nguyen and Bai, 2010), with QCSML's options. Its rows have length 1."""
 
     _plain: ClassVar = {}
-    _tuning_order: ClassVar = (
-        {"pairs": "random", "init": "pca"},  # the paper's
-        *("kernel_width", "pairs", "init", "weight_decay"),
-    )
 
     def _order(self) -> list[str | Settings]:
-        return list(self._tuning_order)
+        return ["kernel_width", "weight_decay", "pairs", {"pairs": "random", "init": "pca"}, "weight_decay"]
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
         axes = super()._axes(lesson, settings)
         return settled(axes, "neighbours", "rounds", "n_components", "steps") | {
             "lift": fixed(1.0),
             "learning_rate": fixed(0.03),
-            "weight_decay": Axis([0.001, 0.01, 0.1, 1.0], 0.1),
+            "weight_decay": Axis([0.03, 0.3, 1.0, 5.0], 1.0),
         }
 
     def _objective(self, lesson: Lesson, settings: Settings) -> Objective:

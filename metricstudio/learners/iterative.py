@@ -35,6 +35,8 @@ _WATCHED_PAIRS = 2000
 class Objective:
     """A loss on one lesson's rows, for a matrix W with a column for each output and a threshold b."""
 
+    steps_a_point = 1  # of the loss curve, at least: more where the loss is dear to measure
+
     def __init__(self, lesson: Lesson, settings: Settings) -> None:
         self.lesson, self.settings = lesson, settings
 
@@ -106,7 +108,8 @@ class Training:
         """Run all the steps, and emit the loss curves on the way."""
         steps, descent = self.objective.settings["steps"], self.descent
         held_pairs = _watched(held.first_pairs()) if held else self.pairs
-        for step in np.unique(np.linspace(0, steps, _CURVE_POINTS + 1).astype(int)).tolist():
+        points = min(_CURVE_POINTS, math.ceil(steps / self.objective.steps_a_point))
+        for step in np.unique(np.linspace(0, steps, points + 1).astype(int)).tolist():
             self.run_until(step)
             loss, violated = self.objective.loss(_watched(self.pairs), descent.weights, descent.threshold)
             held_loss = held.loss(held_pairs, descent.weights, descent.threshold)[0] if held else None
@@ -127,7 +130,7 @@ class DescentLearner(MetricLearner):
         AUTO,
         int,
         "Steps",
-        "How many batches to train on. auto stops early, when the validation score no longer rises. "
+        "How many batches to train on. auto follows from the data's size, and for QCSML from early stopping. "
         "0 keeps the untrained start.",
         low=0,
         high=100_000_000,

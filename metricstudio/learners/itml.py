@@ -100,7 +100,7 @@ class Projections:
 class ITML(Rival):
     """Information-theoretic metric learning (Davis, Kulis, Jain, Sra and Dhillon, 2007)."""
 
-    n_components: int | str = components_option(4096)
+    n_components: int | str = components_option(1024)
     pairs: str = pairs_option()
     strength: float | str = option(
         AUTO,

@@ -48,12 +48,13 @@ class LogisticObjective(Objective):
 class LDML(Rival, IterativeLearner):
     """Logistic discriminant metric learning (Guillaumin, Verbeek and Schmid, 2009), on a factor of the metric."""
 
-    _tuning_order: ClassVar = ("pairs", "kernel_width", "learning_rate", "steps")
+    _tuning_order: ClassVar = ("pairs", "kernel_width", "learning_rate")
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
-        return settled(
-            super()._axes(lesson, settings), "neighbours", "rounds", "n_components", "weight_decay"
+        axes = settled(
+            super()._axes(lesson, settings), "neighbours", "rounds", "n_components", "weight_decay", "steps"
         )
+        return axes | {"learning_rate": Axis([0.003, 0.01, 0.03, 0.1], 0.01)}
 
     def _objective(self, lesson: Lesson, settings: Settings) -> Objective:
         return LogisticObjective(lesson, settings)

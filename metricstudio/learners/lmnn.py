@@ -65,6 +65,8 @@ def margin_gradient(
 class MarginObjective(Objective):
     """Its pairs are the samples and their target neighbours, which never change. Mining renews the impostors."""
 
+    steps_a_point = 8
+
     def __init__(self, lesson: Lesson, settings: Settings) -> None:
         super().__init__(lesson, settings)
         self.Z, count = lesson.coordinates(settings), settings["neighbours"]
@@ -140,12 +142,13 @@ class LMNN(Rival, DescentLearner):
     _tuning_order: ClassVar = ("kernel_width",)
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
-        examples = min(max(3 * 3 * len(lesson.rows), 64 * 128), 1024 * 128)
+        usual = min(max(len(lesson.rows) // 14, 64), 1024)  # steps of 128 pairs: three passes, within bounds
         return {
             "n_components": fixed(size_axis(lesson, settings, 96).start),
             "rounds": fixed(4),
-            "steps": fixed(max(1, examples // self.batch_size)),
-            "learning_rate": fixed(0.1),
+            "steps": fixed(max(1, usual * 128 // self.batch_size)),
+            # A long round of long steps would leave its active set behind.
+            "learning_rate": fixed(round(0.8 / usual**0.5, 3)),
             "weight_decay": fixed(0.0),
         }
 

@@ -23,9 +23,7 @@ from metricstudio.learners.validation import sample_rows
 _USUAL_ROWS = 2000
 _BYTES_A_PAIR = 41  # five matrices of doubles and a mask, each rows x rows
 _WATCHED_ROWS = 300
-_START = (
-    2.0  # the median squared distance to the nearest row, at which the softmax neither saturates nor blurs
-)
+_START = 0.5  # the first median squared distance to the nearest row: the softmax must not saturate
 
 
 def _distances(Z: np.ndarray) -> np.ndarray:

@@ -67,6 +67,6 @@ def paired_rows(labels: np.ndarray) -> np.ndarray:
 
 def squared_distances(Z: np.ndarray, rows: np.ndarray, W: np.ndarray) -> np.ndarray:
     """Under the metric WW', from the first of each line of `rows` to each of the others: (lines, others)."""
-    outputs = (Z @ W)[rows] if len(Z) < rows.size else Z[rows] @ W
+    outputs = (Z @ W).take(rows, axis=0) if len(Z) < rows.size else Z[rows] @ W
     differences = outputs[:, 1:] - outputs[:, :1]
     return np.einsum("ijk,ijk->ij", differences, differences)

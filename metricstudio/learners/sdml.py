@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from metricstudio.core import progress
 from metricstudio.core.options import AUTO, option
-from metricstudio.learners.base import dimensions
+from metricstudio.learners.base import ALL, dimensions
 from metricstudio.learners.lesson import Lesson
 from metricstudio.learners.pairing import (
     drawn_kind,
@@ -84,17 +84,20 @@ class SDML(Rival):
     )
     neighbours: int | str = neighbours_option()
 
-    _tuning_order: ClassVar = ("prior", "pairs", "kernel_width", "balance", "prior", "n_components")
+    _tuning_order: ClassVar = (
+        {"prior": "invcov", "pairs": "random", "balance": 0.9},
+        *("kernel_width", "n_components", "prior", "pairs", "balance"),
+    )
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
         mining = mining_axes(lesson, self.goal, drawn_kind(lesson, self.goal), neighbours=5, rounds=(1,))
         narrow = min(lesson.spaces.X.shape[1], len(lesson.rows)) <= 32 and self.kernel == "none"
         return {
             "prior": Axis(["identity", "invcov"], "identity", ordered=False),
-            "n_components": fixed("all") if narrow else Axis([16, 32, 64, "all"], 64),
+            "n_components": fixed(ALL) if narrow else Axis([16, 32, 64, ALL], 64),
             "pairs": mining["pairs"],
             "neighbours": fixed(5),
-            "balance": Axis([0.5, 0.75, 0.9, 0.97], 0.9),
+            "balance": Axis([0.3, 0.6, 0.9, 0.97], 0.6),
         }
 
     def _learn(self, lesson: Lesson, settings: Settings, lasso: bool = False) -> Projection:
