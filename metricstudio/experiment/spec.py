@@ -17,6 +17,7 @@ from metricstudio.core.options import (
 )
 from metricstudio.experiment.registry import METHODS
 from metricstudio.features.settings import FeatureSettings
+from metricstudio.search.schemes import OWN_DISTANCE
 
 EXACT = "none"
 UNTRAINED = "untrained"  # in place of a goal, where the data has queries and a gallery but no training rows
@@ -147,6 +148,11 @@ class MethodSpec:
     @property
     def hashed(self) -> bool:
         return "hash" in dict(self.options)
+
+    @property
+    def counts_bits(self) -> bool:
+        """Whether the distance between two codes is a whole number of bits."""
+        return self.hashed and dict(self.options)["hash"] not in OWN_DISTANCE
 
     @property
     def approximate(self) -> bool:

@@ -47,6 +47,7 @@ def test_a_spec_names_its_index(text, title, index):
     spec = MethodSpec.parse(text)
     assert spec.title == title and spec.approximate and spec == MethodSpec.parse(str(spec))
     assert spec.unhashed == MethodSpec.parse("kissme:index=flat") == MethodSpec("kissme")
+    assert spec.counts_bits == ("-bit" in title and "MDSH" not in title)
     made = make_index(spec, None, 0)
     assert type(made) is type(index) and made.get_params() | {"axes": 0} == index.get_params() | {"axes": 0}
 
