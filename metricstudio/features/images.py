@@ -1,7 +1,7 @@
 """The encoder of images, and how the splits of an experiment share its work without sharing test images."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Self
 
@@ -26,6 +26,9 @@ _ENOUGH_IMAGES = 200  # for a vocabulary; of a small set, a quarter of the train
 class ImageEncoder:
     settings: FeatureSettings
     seed: int = 0
+    # Images look different on axes that they helped to make. A threshold is therefore set with this encoder, whose
+    # axes leave out the split's validation rows.
+    understudy: "ImageEncoder | None" = field(default=None, init=False)
 
     def fit(self, dataset: Dataset, train_rows: np.ndarray) -> Self:
         rows = np.unique(train_rows)
@@ -68,9 +71,14 @@ def fit_image_encoders(
     for done, (numbers, common) in enumerate(groups):
         members = [splits[number] for number in numbers]
         needed = reduce(np.union1d, [np.union1d(split.train, _tested(split)) for split in members])
+        cast, trains = [encoders[number] for number in numbers], [split.train for split in members]
+        for number, split in zip(numbers, members, strict=True):
+            if settings.name == "fisher" and split.validation is not None:
+                encoders[number].understudy = understudy = ImageEncoder(settings, seed)
+                cast.append(understudy)
+                trains.append(split.validation.train)
         with progress.part(done / len(groups), (done + 1) / len(groups)):
-            trains = [split.train for split in members]
-            _fit_group([encoders[number] for number in numbers], album, common, trains, needed)
+            _fit_group(cast, album, common, trains, needed)
     return encoders
 
 
@@ -122,12 +130,9 @@ def _fit_group(
             encoder._adopt(album, descriptor, None)
         return
     if len(needed) > span.LARGEST_POOL:  # the axes come from a sample, and other images are projected on them
-        trains = [np.sort(np.random.default_rng(seed).permutation(common)[: span.LARGEST_POOL // 2])] * len(
-            trains
-        )
-        needed = trains[0]
+        needed = np.sort(np.random.default_rng(seed).permutation(common)[: span.LARGEST_POOL // 2])
     pool = span.Pool(album, descriptor, needed)
-    ends = np.linspace(1 - min(0.3, 0.03 * (len(encoders) - 1)), 1, len(encoders))
+    ends = np.linspace(1 - min(0.4, 0.02 * (len(encoders) - 1)), 1, len(encoders))
     for number, (encoder, train) in enumerate(zip(encoders, trains, strict=True)):
         with progress.part(ends[number - 1] if number else 0.05, ends[number]):
-            encoder._adopt(album, descriptor, pool.span(train, seed, number == 0))
+            encoder._adopt(album, descriptor, pool.span(np.intersect1d(train, needed), seed, number == 0))

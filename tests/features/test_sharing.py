@@ -80,3 +80,11 @@ def test_a_saved_model_describes_new_images_alike(pictures, tmp_path, name):
     for path in dataset.images:
         path.unlink()
     np.testing.assert_array_equal(load_model(tmp_path / "saved.msmodel").embed(new), expected)
+
+
+def test_the_understudy_has_not_seen_the_validation_rows(pictures):
+    dataset = pictures(8, 5)
+    splits = make_splits(dataset, Protocol(folds=2, classes="new")).splits
+    for split, encoder in zip(splits, fit_encoders(dataset, splits, FISHER), strict=True):
+        assert encoder.transform(dataset, split.train).shape[1] == len(split.train)
+        assert encoder.understudy.transform(dataset, split.train).shape[1] == len(split.validation.train)
