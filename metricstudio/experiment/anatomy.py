@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from metricstudio.core.linalg import symmetric_eigen
+from metricstudio.core.parallel import serial_blas
 from metricstudio.data.dataset import Dataset
 from metricstudio.experiment.linear import linear_map
 
@@ -49,11 +51,12 @@ def anatomy_of(dataset: Dataset, metric: "FittedMetric", train: np.ndarray) -> A
         weights = _shares((scaler.factor_ * deviations) ** 2)
         return Anatomy(np.sort(weights)[::-1], weights, None, encoder.names_, encoder.image_shape_)
     matrix = linear.matrix * deviations
-    values, vectors = np.linalg.eigh(matrix @ matrix.T)
-    directions = vectors[:, ::-1][:, :_DIRECTIONS].T @ matrix
+    with serial_blas():
+        values, vectors = symmetric_eigen(matrix @ matrix.T)
+        directions = vectors[:, :_DIRECTIONS].T @ matrix
     directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), np.finfo(float).tiny)
     return Anatomy(
-        _shares(values[::-1]),
+        _shares(values),
         _shares((matrix**2).sum(axis=0)),
         directions,
         encoder.names_,

@@ -76,17 +76,39 @@ class Queries:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class ConfusedPairs:
+    """The pairs of classes with the most mistakes over several runs, worst first."""
+
+    pairs: np.ndarray  # (m, 2) the true class and the predicted one
+    counts: np.ndarray  # (m, runs)
+    totals: np.ndarray  # (m,) all the queries of the true class
+    count: int  # of all the pairs with a mistake
+
+    @classmethod
+    def of(cls, confusions: Sequence[Confusion], most: int) -> "ConfusedPairs":
+        true, predicted, counts = (
+            np.concatenate([getattr(each, name) for each in confusions])
+            for name in ("true", "predicted", "counts")
+        )
+        runs, wrong = (
+            np.repeat(np.arange(len(confusions)), [len(each.true) for each in confusions]),
+            true != predicted,
+        )
+        codes, place = np.unique(true[wrong].astype(np.int64) << 32 | predicted[wrong], return_inverse=True)
+        table = np.zeros((len(codes), len(confusions)), np.int64)
+        table[place, runs[wrong]] = counts[wrong]
+        worst = np.argsort(-table.sum(axis=1), kind="stable")[:most]
+        pairs = np.column_stack([codes[worst] >> 32, codes[worst] & 0xFFFFFFFF])
+        return cls(pairs, table[worst], np.bincount(true, counts * (runs == 0))[pairs[:, 0]], len(codes))
+
+
 def classes_to_show(confusions: Sequence[Confusion], most: int) -> tuple[np.ndarray, int]:
     """The classes that occur, and their number. Of more than `most`, those of the most confused pairs, worst first."""
-    true, predicted, counts = (
-        np.concatenate([getattr(each, name) for each in confusions])
-        for name in ("true", "predicted", "counts")
+    present = np.unique(
+        np.concatenate([labels for each in confusions for labels in (each.true, each.predicted)])
     )
-    present = np.union1d(true, predicted)
     if len(present) <= most:
         return present, len(present)
-    wrong = true != predicted
-    pairs, place = np.unique(true[wrong].astype(np.int64) << 32 | predicted[wrong], return_inverse=True)
-    worst = pairs[np.argsort(-np.bincount(place, counts[wrong]), kind="stable")[: most * most]]
-    ranked = [*np.column_stack([worst >> 32, worst & 0xFFFFFFFF]).ravel(), *present[:most]]
+    ranked = [*ConfusedPairs.of(confusions, most * most).pairs.ravel(), *present[:most]]
     return np.array(list(dict.fromkeys(ranked))[:most]), len(present)

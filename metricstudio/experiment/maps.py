@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from metricstudio.core import progress
+from metricstudio.core.parallel import serial_blas
 from metricstudio.data.dataset import UNLABELLED, Dataset
 from metricstudio.evaluation.split import Split
 
@@ -75,13 +77,16 @@ def map_of(
     """(rows, 2) coordinates of the metric's vectors or, `before` it, of the features that it is given."""
     vectors = metric.encoder.transform(dataset, rows) if before else metric.embed(dataset, rows)
     progress.checkpoint()
-    if how == PCA or len(rows) < _FEWEST_FOR_TSNE or not np.ptp(vectors, axis=0).any():
-        return _principal(vectors, 2)
+    plain = how == PCA or len(rows) < _FEWEST_FOR_TSNE or not np.ptp(vectors, axis=0).any()
+    with serial_blas():
+        reduced = _principal(vectors, 2 if plain else _TSNE_INPUTS)
+    if plain:
+        return reduced
     from sklearn.manifold import TSNE as Tsne
 
     layout = Tsne(perplexity=min(30, (len(rows) - 1) / 3), max_iter=500, angle=0.7, random_state=0)
-    reduced = _principal(vectors, _TSNE_INPUTS)
-    return layout.fit_transform(reduced / reduced.std())
+    with threadpool_limits(1, "openmp"), serial_blas():  # OpenMP's threads crawl when the cores are shared
+        return layout.fit_transform(reduced / reduced.std())
 
 
 def _principal(vectors: np.ndarray, count: int) -> np.ndarray:

@@ -203,5 +203,7 @@ class NeighbourGrid(Plot):
         named = QRectF(line.center().x() - width / 2, line.top(), width, _LINE)
         if right is not None:
             draw_mark(painter, QPointF(named.left() + 6, named.center().y()), right, theme)
-        draw_text(painter, named.adjusted(indent, 0, 0, 0), name, theme.text, 11)
+        draw_text(
+            painter, named.adjusted(indent, 0, 0, 0), name, theme.text, 11, elide=Qt.TextElideMode.ElideMiddle
+        )
         draw_text(painter, distance, strip.distance(rank), theme.muted, 10, CENTRE)

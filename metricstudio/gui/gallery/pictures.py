@@ -72,8 +72,9 @@ class Pictures:
         self.thumbnails: OrderedDict[Path, QImage | None] = OrderedDict()
         self._wanted: dict[Path, None] = {}
         self._coming: set[Path] = set()
-        self._after_painting = QTimer(singleShot=True)
-        self._after_painting.timeout.connect(self._fetch)
+        if jobs:
+            self._after_painting = QTimer(singleShot=True)
+            self._after_painting.timeout.connect(self._fetch)
 
     def for_file(self) -> "Pictures":
         """The same pictures, with none left to come."""
@@ -139,7 +140,15 @@ class Pictures:
         """With the row's class below."""
         self.paint(painter, box.adjusted(0, 0, 0, -15), row, theme, colour)
         line = QRectF(box.left() - 1, box.bottom() - 14, box.width() + 2, 14)
-        draw_text(painter, line, self.label(row) or self.name(row), theme.text, 10, CENTRE)
+        draw_text(
+            painter,
+            line,
+            self.label(row) or self.name(row),
+            theme.text,
+            10,
+            CENTRE,
+            elide=Qt.TextElideMode.ElideMiddle,
+        )
 
     @cached_property
     def _sample(self) -> np.ndarray:

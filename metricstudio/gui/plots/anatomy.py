@@ -1,26 +1,25 @@
-"""What metrics pay attention to: weights as bars or as pictures, and spectra."""
+"""What metrics pay attention to: weights as bars or pictures, and spectra."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
 from metricstudio.experiment.anatomy import Anatomy
 from metricstudio.gui.gallery.pictures import as_image, draw_image
-from metricstudio.gui.painting import RIGHT, draw_box, draw_text, text_width
+from metricstudio.gui.painting import draw_text
 from metricstudio.gui.plots.axes import TITLE
+from metricstudio.gui.plots.bars import BarTable
 from metricstudio.gui.plots.legend import draw_heading
 from metricstudio.gui.plots.panel import Axis, Key, Panel, Series
-from metricstudio.gui.plots.plot import Plot, Rows, in_sight
-from metricstudio.gui.text import tip
-from metricstudio.gui.theme import Theme, faded
+from metricstudio.gui.plots.plot import Plot, Remark, Rows, in_sight
+from metricstudio.gui.theme import Theme
 
 Anatomies = Sequence[tuple[Key, Anatomy]]
 
-_MARGIN, _LINE = 14, 21
-_MOST_FEATURES, _MOST_IN_FILES = 200, 30
+_MARGIN = 14
 _NAME, _LOWEST_PICTURE = 20, 52
 
 
@@ -31,85 +30,29 @@ def spectrum_panel(anatomies: Anatomies) -> Panel:
         if len(each.spectrum)
     )
     x = Axis("Direction", whole=True, log=any(len(each.x) > 60 for each in series))
-    return Panel("Spectrum", x, Axis("Share of the eigenvalues", percent=True), series)
+    top = 1.05 * max((each.y[0] for each in series), default=1)
+    return Panel("Spectrum", x, Axis("Share of the eigenvalues", (0, top), percent=True), series)
 
 
-@dataclass(eq=False)
-class WeightBars(Plot):
-    """A row for each feature and a column for each metric, on one scale."""
-
-    anatomies: Anatomies
-    names: Sequence[str]
-    leading: int  # the metric whose weights set the order
-    most: int = _MOST_FEATURES
-    name = "Feature weights"
-
-    def __post_init__(self) -> None:
-        self.weights = np.array([each.weights for _, each in self.anatomies])
-        self.order = np.argsort(-self.weights[self.leading], kind="stable")[: self.most]
-
-    def parts(self) -> list[Plot]:
-        return [replace(self, most=_MOST_IN_FILES)]
-
-    def least_height(self, width: float) -> float:
-        return TITLE + _LINE * (len(self.order) + 1) + 4
-
-    def page(self) -> tuple[float, float]:
-        return max(480, 190 + 150 * len(self.anatomies)), self.least_height(0)
-
-    def rows(self) -> Rows:
-        rows: Rows = [["feature", *(key.name for key, _ in self.anatomies)]]
-        return rows + [
-            [name, *shares] for name, shares in zip(self.names, self.weights.T.tolist(), strict=True)
-        ]
-
-    def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
-        inner = box.adjusted(_MARGIN, 0, -6, 0)
-        some = (
-            f": the first {len(self.order)} of {len(self.names):,}"
-            if len(self.order) < len(self.names)
-            else ""
+def weights_plot(anatomies: Anatomies, shape: tuple[int, ...] | None, leading: str = "") -> Plot:
+    """`shape` is that of a table's rows as pictures. Bars are sorted by the run named `leading`, or by the last."""
+    linear = [(key, each) for key, each in anatomies if each.weights is not None]
+    if not linear:
+        return Remark("Weights can be read only from a metric that was fitted here and has no kernel.")
+    shape = next((each.image_shape for _, each in linear if each.image_shape), shape)
+    if shape and (pixels := [(key, each) for key, each in linear if np.size(each.weights) == np.prod(shape)]):
+        return WeightPictures(pixels, shape)
+    if not (named := [(key, each) for key, each in linear if each.names]):
+        return Remark(
+            "A descriptor's values have no names to list.\n"
+            "Train with the pixels descriptor to see weights and directions as pictures."
         )
-        draw_text(
-            painter,
-            QRectF(inner.left(), inner.top(), inner.width(), TITLE - 4),
-            f"Share of the weight by feature{some}",
-            theme.text,
-            12,
-            bold=True,
-        )
-        names = min(
-            0.28 * inner.width(), 14 + max(text_width(self.names[each], 12) for each in self.order[:40])
-        )
-        step, top = (inner.width() - names) / len(self.anatomies), self.weights[:, self.order].max() or 1
-        for across, (key, _) in enumerate(self.anatomies):
-            draw_heading(
-                painter,
-                QRectF(inner.left() + names + across * step, inner.top() + TITLE - 2, step - 2, _LINE),
-                key,
-                theme,
-            )
-        for down, feature in enumerate(self.order):
-            line = QRectF(inner.left(), inner.top() + TITLE + (down + 1) * _LINE, names - 10, _LINE)
-            if not in_sight(painter, line):
-                continue
-            draw_text(painter, line, self.names[feature], theme.text, 12, RIGHT)
-            for across, (key, _) in enumerate(self.anatomies):
-                share, cell = (
-                    self.weights[across, feature],
-                    QRectF(inner.left() + names + across * step, line.top() + 2, step - 6, _LINE - 4),
-                )
-                draw_box(painter, cell, theme.raised, radius=3)
-                bar = QRectF(cell.left(), cell.top(), share / top * max(8, cell.width() - 38), cell.height())
-                draw_box(painter, bar, faded(key.colour(theme), 0.75), radius=3)
-                draw_text(painter, cell.adjusted(0, 0, -4, 0), f"{share:.1%}", theme.text, 10, RIGHT)
-
-    def tip_at(self, point: QPointF, box: QRectF) -> str:
-        down = int((point.y() - box.top() - TITLE) // _LINE) - 1
-        if not 0 <= down < len(self.order):
-            return tip(*(key.name for key, _ in self.anatomies))
-        shares = zip(self.anatomies, self.weights[:, self.order[down]], strict=True)
-        return tip(self.names[self.order[down]], *(f"{key.name}: {share:.2%}" for (key, _), share in shares))
+    keys, weights = [key for key, _ in named], np.array([each.weights for _, each in named]).T
+    first = next((at for at, key in enumerate(keys) if key.name == leading), -1)
+    order, names = np.argsort(-weights[:, first], kind="stable"), named[0][1].names or []
+    return BarTable(
+        "Feature weights", "Feature", [names[each] for each in order], keys, weights[order], percent=True
+    )
 
 
 @dataclass(eq=False)

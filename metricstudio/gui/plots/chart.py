@@ -1,6 +1,7 @@
 """Panels of curves, with one legend below them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
@@ -19,7 +20,7 @@ class Chart(Plot):
     """Columns stand side by side; the panels of a column stand above each other."""
 
     def __init__(
-        self, columns: Sequence[Sequence[Panel]], keys: Sequence[Key] | None = None, legend_lines: int = 2
+        self, columns: Sequence[Sequence[Panel]], keys: Sequence[Key] | None = None, legend_lines: int = 3
     ) -> None:
         self.columns = columns
         self.panels = [panel for column in columns for panel in column]
@@ -31,7 +32,10 @@ class Chart(Plot):
 
     @classmethod
     def of(cls, panel: Panel) -> "Chart":
-        """One panel as a figure, with the whole of its legend."""
+        """One panel as a figure, with both axes named and the whole of its legend."""
+        banded = any(series.low is not None and not series.marked for series in panel.series)
+        x, y = (replace(axis, title=axis.name) for axis in (panel.x, panel.y))
+        panel = replace(panel, title=panel.title + (" (mean ± 1 SD)" if banded else ""), x=x, y=y)
         return cls([[panel]], legend_lines=len(panel.series))
 
     def parts(self) -> list[Plot]:

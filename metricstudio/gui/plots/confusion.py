@@ -10,9 +10,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen
 
-from metricstudio.experiment.browsing import classes_to_show
+from metricstudio.experiment.browsing import ConfusedPairs, classes_to_show
 from metricstudio.experiment.result import Confusion
 from metricstudio.gui.painting import CENTRE, LEFT, RIGHT, draw_text, text_width
+from metricstudio.gui.plots.bars import BarTable
 from metricstudio.gui.plots.curves import Keyed
 from metricstudio.gui.plots.legend import draw_heading, draw_readout
 from metricstudio.gui.plots.panel import Key
@@ -22,6 +23,7 @@ from metricstudio.gui.theme import Theme, font
 
 _TITLE, _FOOT, _GAP, _MARGIN = 30, 24, 18, 14
 _SMALLEST_CELL, _SMALLEST_SIDE = 7, 130
+_MOST_PAIRS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,23 @@ class Cell(NamedTuple):
     matrix: int
     down: int
     across: int
+
+
+def describe_cell(true: str, predicted: str) -> str:
+    return f"{true} answered rightly" if true == predicted else f"{true} taken for {predicted}"
+
+
+def pair_table(
+    runs: Keyed, classes: Sequence[str], *, shares: bool = False
+) -> tuple[BarTable, ConfusedPairs]:
+    """The worst mistakes as a list, which stays readable with any number of classes."""
+    found = ConfusedPairs.of([run.confusion for _, run in runs if run.confusion], _MOST_PAIRS)
+    names = [f"{classes[true]} → {classes[predicted]}" for true, predicted in found.pairs]
+    values = found.counts / found.totals[:, None] if shares else found.counts
+    keys = [key for key, _ in runs]
+    return BarTable(
+        "Most confused pairs", "True → predicted", names, keys, values, shares, clickable=True
+    ), found
 
 
 def cut_out(key: Key, confusion: Confusion, shown: np.ndarray, classes: int) -> Matrix:
@@ -162,15 +181,9 @@ class ConfusionPlot(Plot):
                 (each.key._replace(line="none"), each.key.name, f"{each.counts[down, across]:,} of {total}")
                 for each in self.matrices
             ]
-            draw_readout(painter, pointer, self.describe(hovered), readings, theme)
-
-    def describe(self, cell: Cell) -> str:
-        true = self.names[cell.down]
-        return (
-            f"{true}, answered rightly"
-            if cell.down == cell.across
-            else f"{true} taken for {self.names[cell.across]}"
-        )
+            draw_readout(
+                painter, pointer, describe_cell(self.names[down], self.names[across]), readings, theme
+            )
 
     def _text(self, value: float) -> str:
         return f"{100 * value:.{0 if value >= 0.095 else 1}f}%" if self.shares else f"{value:,.0f}"
@@ -208,14 +221,22 @@ class ConfusionPlot(Plot):
                     self._label_width - 5,
                     step,
                 )
-                draw_text(painter, box, name, muted, size, RIGHT)
+                draw_text(painter, box, name, muted, size, RIGHT, elide=Qt.TextElideMode.ElideMiddle)
             painter.save()
             painter.translate(square.left() + (place + 0.5) * step, square.bottom() + 4)
             if height == 18:
                 draw_text(painter, QRectF(-step, 0, 2 * step, 12), name, muted, size, CENTRE)
             else:
                 painter.rotate(-90)
-                draw_text(painter, QRectF(5 - height, -step / 2, height - 5, step), name, muted, size, RIGHT)
+                draw_text(
+                    painter,
+                    QRectF(5 - height, -step / 2, height - 5, step),
+                    name,
+                    muted,
+                    size,
+                    RIGHT,
+                    elide=Qt.TextElideMode.ElideMiddle,
+                )
             painter.restore()
 
     def _paint_scale(self, painter: QPainter, box: QRectF, theme: Theme) -> None:

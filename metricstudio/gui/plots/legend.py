@@ -56,7 +56,7 @@ class Legend:
 
     def __init__(self, names: Sequence[str], lines: int, swatch: float = 26) -> None:
         self.names, self.lines, self.swatch = names, lines, swatch
-        self._widths = [min(swatch + text_width(name, 12), 360) for name in names]
+        self._widths = [swatch + text_width(name, 12) for name in names]
 
     def _places(self, width: float) -> list[QRectF]:
         places, x, line = [], 0.0, 0
@@ -64,8 +64,9 @@ class Legend:
             if x and x + wanted > width:
                 x, line = 0.0, line + 1
             if line == self.lines:
-                while len(places) > 1 and places[-1].right() > width - 90:  # room to say how many are left
+                while places[-1].left() and places[-1].right() > width - 90:  # room to say how many are left
                     places.pop()
+                places[-1].setRight(min(places[-1].right(), width - 90))
                 break
             places.append(QRectF(x, line * LINE, min(wanted, width), LINE))
             x += wanted + 14

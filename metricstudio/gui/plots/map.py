@@ -20,6 +20,7 @@ from metricstudio.gui.theme import Theme, faded
 _MARGIN, _GAP, _TITLE, _INSET = 14, 10, 27, 10
 _SMALLEST = 150
 _REACH = 10
+_KINDS = ("Test row", "Training row, which the metric flatters")
 
 
 @dataclass(eq=False)
@@ -41,7 +42,9 @@ class MapPlot(Plot):
         self._count = len(classes)
         self._kinds = ["Test row", "Training row"][: 1 if self.sample.tested.all() else 2]
         self._legend = Legend(
-            [*self._kinds, *(dataset.classes[label] for label in classes)], self.legend_lines, 14
+            [*_KINDS[: len(self._kinds)], *(dataset.classes[label] for label in classes)],
+            self.legend_lines,
+            14,
         )
 
     def parts(self) -> list[Plot]:

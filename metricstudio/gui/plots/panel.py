@@ -92,7 +92,7 @@ class Axis:
                 step * multiple for multiple in range(math.ceil(start / step), math.floor(end / step) + 1)
             ]
         return [
-            (place, f"{100 * value:.6g}%" if self.percent else f"{value:,.6g}")
+            (place, f"{100 * value:.6g}%" if self.percent else f"{value:,.8g}")
             for place, value in zip(self.placed(values), values, strict=True)
             if low <= place <= high
         ]

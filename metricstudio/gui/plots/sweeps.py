@@ -9,6 +9,7 @@ import numpy as np
 from metricstudio.core.options import format_value
 from metricstudio.experiment.figures import FIGURES
 from metricstudio.experiment.result import Run
+from metricstudio.experiment.spec import DEFAULT_BITS
 from metricstudio.experiment.sweep import hashing_series
 from metricstudio.experiment.sweep_curves import SweepCurve, is_number, sweep_curves, value_order
 from metricstudio.gui.plots.curves import Keyed
@@ -123,9 +124,12 @@ def sweep_panel(runs: Keyed, option: str, curves: Sequence[SweepCurve], figure: 
     series, inks = [], _inks([])
     for curve in curves:
         if all(figure in run.estimates for run in curve.runs):
-            key = Key(
-                curve.method.title, next(inks), "solid" if any(map(is_number, curve.values)) else "none"
+            title = (
+                curve.method.title.replace(f"{DEFAULT_BITS}-bit ", "")
+                if option == "bits"
+                else curve.method.title
             )
+            key = Key(title, next(inks), "solid" if any(map(is_number, curve.values)) else "none")
             across = [places[value] for value in curve.values]
             series.append(
                 _measured(key, across, curve.runs, figure, titles, whiskers=len(curves) <= _MOST_WHISKERED)

@@ -5,16 +5,16 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from metricstudio.experiment.thresholds import PairScores
-from metricstudio.gui.painting import CENTRE, RIGHT, draw_box, draw_mark, draw_text
+from metricstudio.gui.painting import CENTRE, RIGHT, draw_box, draw_mark, draw_text, text_width
 from metricstudio.gui.plots.axes import Axes
 from metricstudio.gui.plots.chart import Chart
 from metricstudio.gui.plots.legend import draw_swatch
 from metricstudio.gui.plots.panel import Axis, Key, Panel, Series
 from metricstudio.gui.plots.plot import Plot, Rows
-from metricstudio.gui.theme import Theme
+from metricstudio.gui.theme import Theme, faded
 
 SAME, DIFFERENT = Key("Same", "accent_text", "area"), Key("Different", "warning", "area")
-_HEAD, _CELL, _NAMES = 18, 36, 88
+_HEAD, _CELL, _NAMES, _KEY = 18, 36, 88, 16
 _TABLE = _HEAD + 2 * _CELL + 6
 
 
@@ -22,12 +22,28 @@ class RocChart(Chart):
     """With a ring at the threshold's rates. `plain` is what goes into a file."""
 
     def __init__(self, panel: Panel, plain: Plot) -> None:
-        super().__init__([[panel]], legend_lines=3)
+        super().__init__([[panel]], keys=())
         self.plain = plain
         self.ring: tuple[Key, float, float] | None = None
 
     def parts(self) -> list[Plot]:
         return [self.plain]
+
+    def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
+        """The legend goes in the corner that ROC curves leave empty."""
+        super().paint(painter, box, theme)
+        inside, keys = self.axes(box)[0].inside, self.panels[0].keys
+        shown = keys[: max(2, int(0.62 * inside.height() // _KEY))]
+        if len(shown) < len(keys):
+            shown[-1] = Key(f"and {len(keys) - len(shown) + 1} more", "surface", "none")
+        width = min(max(text_width(key.name, 11) for key in shown) + 36, 0.74 * inside.width())
+        corner = QRectF(0, 0, width, _KEY * len(shown) + 4)
+        corner.moveBottomRight(inside.bottomRight() - QPointF(0, 6))
+        draw_box(painter, corner, faded(theme.surface, 0.85), radius=4)
+        for down, key in enumerate(shown):
+            line = QRectF(corner.left() + 30, corner.top() + 2 + down * _KEY, width - 32, _KEY)
+            draw_swatch(painter, QPointF(corner.left() + 15, line.center().y()), key, theme)
+            draw_text(painter, line, key.name, theme.text, 11)
 
     def paint_over(self, painter: QPainter, box: QRectF, theme: Theme, pointer: QPointF | None) -> None:
         if self.ring:
@@ -61,7 +77,7 @@ class ThresholdPlot(Plot):
         return _TABLE + 110
 
     def axes(self, box: QRectF) -> Axes:
-        return Axes(self.panel, box.adjusted(0, 0, 4, -_TABLE))
+        return Axes(self.panel, box.adjusted(0, 0, -2, -_TABLE))
 
     def _table(self) -> list[tuple[Key, list[tuple[str, int, bool]]]]:
         decided = self.decisions

@@ -3,16 +3,17 @@
 from PySide6.QtWidgets import QWidget
 
 from metricstudio.experiment.browsing import Queries
-from metricstudio.gui.plots.confusion import Cell, ConfusionPlot
-from metricstudio.gui.plots.panel import Key
+from metricstudio.gui.plots.confusion import Cell, ConfusionPlot, describe_cell, pair_table
+from metricstudio.gui.plots.curves import Keyed
+from metricstudio.gui.plots.plot import Plot, Remark
 from metricstudio.gui.selection import Group
-from metricstudio.gui.session import Topic
+from metricstudio.gui.session import Entry, Topic
 from metricstudio.gui.text import counted
-from metricstudio.gui.views.base import View
+from metricstudio.gui.views.base import MOST_METRICS, View
 from metricstudio.gui.views.tray import Tray
 from metricstudio.gui.widgets import frame, row
 
-_MOST_CLASSES = 40  # beyond this, names cannot be read
+_MOST_CLASSES = 40  # beyond this, a matrix's names cannot be read
 _SELECTED_CLASSES = 12
 
 
@@ -22,52 +23,77 @@ class ConfusionView(View):
     topics = Topic.RUNS | Topic.SELECTION
     needs_queries = "are no predicted classes"
 
-    _picked: tuple[Key, int, int] | None = None  # the run, the true class and the predicted one
+    _picked: tuple[Entry, int, int] | None = None  # the run, the true class and the predicted one
+    _fresh = True  # the form of display has yet to be fitted to the data
 
     def build(self) -> QWidget:
         self.canvas, self.tray = self.add_canvas(), Tray(self)
         self.canvas.picked.connect(self.pick)
-        self.scope = self.add_choice("Which classes to show.", {"All classes": True, "Most confused": False})
+        self.form = self.add_choice(
+            "How to show the mistakes.", {"Matrices": False, "Most confused pairs": True}
+        )
         self.unit = self.add_choice(
             "Numbers of queries, or their share of the true class.", {"Counts": False, "Row shares": True}
         )
         return frame(row(self.canvas, self.tray, spacing=0))
 
+    def forget(self) -> None:
+        super().forget()
+        self._picked, self._fresh = None, True
+
     def show_thumbnails(self) -> None:
         self.tray.canvas.redraw()
 
-    def pick(self, cell: Cell) -> None:
-        plot, queries = self.plot, Queries(self.result.dataset, self.result.splits)
-        (key, run), true, predicted = (
-            self.keyed_runs()[cell.matrix],
-            plot.shown[cell.down],
-            plot.shown[cell.across],
+    def pick(self, target: Cell | tuple[int, int]) -> None:
+        if isinstance(target, Cell):
+            number, true, predicted = target.matrix, self._shown[target.down], self._shown[target.across]
+        else:
+            number, (true, predicted) = target[1], self._pairs[target[0]]
+        entry, dataset = self.session.compared[number], self.result.dataset
+        assert entry.run
+        queries = Queries(dataset, self.result.splits)
+        inside = queries.taken_for(entry.run, true, predicted)
+        self._picked = entry, true, predicted
+        title = f"{describe_cell(dataset.classes[true], dataset.classes[predicted])} by {entry.title}"
+        self.tray.pick(
+            Group(title, queries.rows[inside], queries.split_numbers[inside]),
+            counted(int(inside.sum()), "query", "queries"),
         )
-        inside = queries.taken_for(run, true, predicted)
-        self._picked = key, true, predicted
-        group = Group(
-            f"{plot.describe(cell)} by {key.name}", queries.rows[inside], queries.split_numbers[inside]
-        )
-        self.tray.pick(group, counted(len(group.rows), "query", "queries"))
 
     def draw(self) -> None:
-        classes, runs = self.result.dataset.classes, self.keyed_runs()
-        whole = self.scope.currentData() and len(classes) <= _MOST_CLASSES
-        most = _MOST_CLASSES if whole else _SELECTED_CLASSES
-        self.scope.setVisible(_SELECTED_CLASSES < len(classes) <= _MOST_CLASSES)
-        self.plot = plot = ConfusionPlot(runs, classes, most=most, shares=self.unit.currentData())
+        if self._fresh:
+            self._fresh = False
+            self.form.setCurrentIndex(len(self.result.dataset.classes) > _MOST_CLASSES)
         self.tray.refresh()
-        keys, shown = [key for key, _ in runs], plot.shown.tolist()
-        if self.tray.group and self._picked:
-            key, true, predicted = self._picked
-            if key in keys and true in shown and predicted in shown:
-                plot.chosen = Cell(keys.index(key), shown.index(true), shown.index(predicted))
+        entries, chosen = self.session.compared, None
+        if self.tray.group and self._picked and self._picked[0] in entries:
+            chosen = entries.index(self._picked[0]), *self._picked[1:]
+        plot, scope = (self._pair_table if self.form.currentData() else self._matrices)(
+            self.keyed_runs(), chosen
+        )
         self.canvas.show_plot(plot)
-        part = (
-            f"The {len(shown)} most confused of {plot.present:,} classes, worst pairs first. "
-            if len(shown) < plot.present
-            else ""
-        )
         self.caption.setText(
-            f"{part}Click a cell to see its queries. {self.over_splits('Summed over {} splits.')}"
+            f"{scope}Click a cell to see its queries. {self.over_splits('Summed over {} splits.')}"
         )
+
+    def _matrices(self, runs: Keyed, chosen: tuple[int, int, int] | None) -> tuple[Plot, str]:
+        classes = self.result.dataset.classes
+        most = _MOST_CLASSES if len(classes) <= _MOST_CLASSES else _SELECTED_CLASSES
+        plot = ConfusionPlot(runs, classes, most=most, shares=self.unit.currentData())
+        self._shown = shown = plot.shown.tolist()
+        if chosen and chosen[1] in shown and chosen[2] in shown:
+            plot.chosen = Cell(chosen[0], shown.index(chosen[1]), shown.index(chosen[2]))
+        return plot, f"The {len(shown)} most confused of {plot.present:,} classes. " if len(
+            shown
+        ) < plot.present else ""
+
+    def _pair_table(self, runs: Keyed, chosen: tuple[int, int, int] | None) -> tuple[Plot, str]:
+        shown = runs[:MOST_METRICS]
+        plot, found = pair_table(shown, self.result.dataset.classes, shares=self.unit.currentData())
+        self._pairs = pairs = [(true, predicted) for true, predicted in found.pairs.tolist()]
+        if not pairs:
+            return Remark("No query was answered wrongly."), ""
+        if chosen and chosen[1:] in pairs and chosen[0] < len(shown):
+            plot.chosen = pairs.index(chosen[1:]), chosen[0]
+        some = f"The worst {len(pairs)} of {found.count:,} pairs. " if len(pairs) < found.count else ""
+        return plot, some + (f"The first {len(shown)} runs. " if len(shown) < len(runs) else "")

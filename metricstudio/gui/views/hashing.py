@@ -11,7 +11,7 @@ from metricstudio.gui.session import Topic
 from metricstudio.gui.text import tip
 from metricstudio.gui.views.base import View
 from metricstudio.gui.views.choices import most_telling
-from metricstudio.gui.widgets import button, column, frame, label, say
+from metricstudio.gui.widgets import button, column, frame, label, say, styled
 from metricstudio.gui.workbench import Workbench
 
 _LENGTHS = f"{STUDY_BITS[0]} to {STUDY_BITS[-1]} bits"
@@ -78,6 +78,10 @@ class HashingView(View):
         keyed = self.keyed_runs(self.finished)
         self.canvas.show_plot(Chart([[panel] for panel in hashing_panels(keyed)]))
         runs = [run for _, run in keyed]
+        styled(
+            self.study,
+            "link" if len({run.method.bits for run in runs if run.method.hashed}) > 1 else "primary",
+        )
         self.caption.setText("Every hashed run, ticked or not. Speeds were measured on this computer.")
         winner = winner_remark([run for run in runs if run.method.approximate])
         say(self.remarks, " ".join(filter(None, (speed_remark(runs), winner))))

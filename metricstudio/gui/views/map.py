@@ -87,7 +87,6 @@ class MapView(View):
             sample.note,
             f"The first {MOST_METRICS} metrics." if len(keyed) > MOST_METRICS else "",
             self.over_splits("Split 1 of {}."),
-            "" if sample.tested.all() else "Training rows flatter a metric.",
             "Drag around points to see them.",
         )
         self.caption.setText(" ".join(filter(None, words)))

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from metricstudio.experiment.anatomy import Anatomy, anatomy_of
-from metricstudio.gui.plots.anatomy import Anatomies, WeightBars, WeightPictures, spectrum_panel
+from metricstudio.gui.plots.anatomy import Anatomies, spectrum_panel, weights_plot
 from metricstudio.gui.plots.chart import Chart
 from metricstudio.gui.plots.plot import Plot, Remark
 from metricstudio.gui.session import Topic
@@ -41,7 +41,7 @@ class MetricView(View):
         self.spectra.show_plot(Chart([[panel]], legend_lines=3) if panel.series else Remark(""))
         bent = ", ".join(key.name for key, each in found if each.weights is None)
         words = (
-            "On a standardised scale: the effect of one standard deviation of each feature."
+            "Each feature's share of the weight, on a standardised scale: a step of one standard deviation."
             if self.has_data
             else "The spectra as they were learned.",
             f"The first {MOST_METRICS} metrics." if len(every) > MOST_METRICS else "",
@@ -52,28 +52,10 @@ class MetricView(View):
         self.caption.setText(" ".join(filter(None, words)))
 
     def _weights(self, found: Anatomies) -> Plot:
-        linear = [(key, each) for key, each in found if each.weights is not None]
         if not self.has_data:
             return Remark(
                 "Weights are set against each feature's spread, which needs the data. Locate it to see them."
             )
-        if not linear:
-            return Remark(
-                "Weights can be read only from a metric that was fitted here and is linear: one with no kernel."
-            )
-        pixels = [(key, each) for key, each in linear if each.image_shape]
-        named = [(key, each) for key, each in linear if each.names]
-        if pixels:
-            return WeightPictures(pixels, pixels[0][1].image_shape or ())
-        if not named:
-            return Remark(
-                "A descriptor's values have no names to list.\nTrain with the pixels descriptor to see weights and directions as pictures."
-            )
-        names, shape = named[0][1].names or [], self.pictures.shape
-        if shape and len(names) == len(self.result.dataset.columns):
-            return WeightPictures(named, shape)
-        title, titles = (
-            most_telling(self.session.compared, self.session).title,
-            [key.name for key, _ in named],
+        return weights_plot(
+            found, self.pictures.shape, most_telling(self.session.compared, self.session).title
         )
-        return WeightBars(named, names, titles.index(title) if title in titles else len(named) - 1)

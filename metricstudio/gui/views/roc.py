@@ -11,7 +11,7 @@ from metricstudio.experiment.result import Fold
 from metricstudio.experiment.thresholds import PairScores
 from metricstudio.gui.gallery.pairs import WorstPairs
 from metricstudio.gui.plots.chart import Chart
-from metricstudio.gui.plots.curves import BANDS, roc_panel
+from metricstudio.gui.plots.curves import roc_panel
 from metricstudio.gui.plots.panel import Series
 from metricstudio.gui.plots.threshold import RocChart, ThresholdPlot
 from metricstudio.gui.selection import Group
@@ -74,7 +74,9 @@ class RocView(View):
             own = Series(
                 self._key._replace(line="solid"), fold.curves["roc"].x, fold.curves["roc"].y, faint=True
             )
-            panel = replace(panel, title=f"ROC (thin: split {number + 1})", series=(*panel.series, own))
+            panel = replace(
+                panel, title=f"ROC: mean ± 1 SD, and split {number + 1} (thin)", series=(*panel.series, own)
+            )
         self.chart = RocChart(panel, Chart.of(plain))
         self.canvas.show_plot(self.chart)
         self.move_threshold(self._moved)
@@ -102,7 +104,7 @@ class RocView(View):
         self._moved = moved
         self.reset.setVisible(moved is not None)
         missing = "" if self.has_data else " Pictures need the data."
-        self.caption.setText(f"{how}{missing} {self.over_splits(BANDS)}")
+        self.caption.setText(f"{how}{missing}")
         self.cut = ThresholdPlot(self._key, scores, float(threshold))
         self.histograms.show_plot(self.cut)
         self.pairs.show_plot(
