@@ -24,9 +24,11 @@ class Rehearsal:
     vectors: Vectors
 
     @classmethod
-    def of(cls, learner: Any, features: Vectors, dataset: Dataset, split: Split | None) -> "Rehearsal | None":
+    def of(cls, learner: Any, encoder: Any, features: Vectors, dataset: Dataset, split: Split | None) -> "Rehearsal | None":
         if split is None:
             return None
+        if stand_in := getattr(encoder, "understudy", None):
+            features = Vectors(features.rows, stand_in.transform(dataset, features.rows))
         understudy = clone(learner).set_params(**getattr(learner, "chosen_", {}))
         try:
             with progress.intercepted(None):

@@ -17,6 +17,7 @@ class Embedding:
     name: str
     vectors: np.ndarray
     learned: bool = False  # fitted on one split's labels, so it cannot be judged on another
+    understudy: "Embedding | None" = None  # the vectors to set a threshold with, if not these
 
     names_: ClassVar = None
     image_shape_: ClassVar = None

@@ -63,12 +63,16 @@ class Workload:
         features: list[Embedding] = []
         parts = [(split.train, split.queries, split.gallery, split.pairs.rows.ravel()) for split in self.splits]
         used = np.unique(np.concatenate([rows for part in parts for rows in part]))
-        for encoder in self.encoders:
+
+        def frozen(encoder: Any) -> Embedding:
             found = encoder.transform(self.dataset, used)
             vectors = np.zeros((len(self.dataset), found.shape[1]), found.dtype)
             vectors[used] = found
-            same = features and np.array_equal(vectors, features[-1].vectors)
-            features.append(features[-1] if same else Embedding("features", vectors))
+            return Embedding("features", vectors, understudy=encoder.understudy and frozen(encoder.understudy))
+
+        for each in map(frozen, self.encoders):
+            same = features and not each.understudy and np.array_equal(each.vectors, features[-1].vectors)
+            features.append(features[-1] if same else each)
         return replace(self, dataset=replace(self.dataset, images=None), encoders=features)
 
     def run(self, job: Job) -> Done:

@@ -21,7 +21,7 @@ from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result, Run
 from metricstudio.experiment.spec import MethodSpec, Protocol
 from metricstudio.experiment.vectors import Vectors
-from metricstudio.features.encode import make_encoder
+from metricstudio.features.encode import fit_encoders
 from metricstudio.features.settings import FeatureSettings
 from metricstudio.search.exact import ExactIndex
 
@@ -221,7 +221,7 @@ def train_model(
             plan, split = final_split(dataset, settings)
             if (k := method.k or settings.k) > len(split.gallery):
                 raise InputError(f"k is {k}, but there are only {len(split.gallery):,} rows to search.")
-            encoder = make_encoder(dataset, features, settings.seed).fit(dataset, split.train)
+            (encoder,) = fit_encoders(dataset, [split], features, settings.seed)
             inputs = Vectors(split.train, encoder.transform(dataset, split.train))
         with progress.part(0.2, 0.85, f"Training {method.unhashed.title}"):
             learner = fit_learner(make_learner(method, settings, plan.goal), inputs.values, dataset, split)
@@ -229,7 +229,7 @@ def train_model(
             training = Vectors(split.train, embed(learner, inputs.values))
             rows = split.gallery if gallery else split.gallery[:0]
             model = _assemble(method, FittedMetric(encoder, learner), dataset, settings, training, rows)
-            if rehearsal := Rehearsal.of(learner, inputs, dataset, split.validation):
+            if rehearsal := Rehearsal.of(learner, encoder, inputs, dataset, split.validation):
                 ruler = model._ruler(training.values)
                 model.threshold = rehearsal.threshold(ruler, training)
                 model.reach = rehearsal.reach(ruler, training) or model.threshold

@@ -51,7 +51,7 @@ class Trial:
         self.training = Vectors(split.train, embed(self.learner, features.values))
         self.fit_seconds = time.perf_counter() - started
         with progress.part(0.85, 1):
-            self.rehearsal = Rehearsal.of(self.learner, features, self.dataset, split.validation)
+            self.rehearsal = Rehearsal.of(self.learner, self.encoder, features, self.dataset, split.validation)
         del features
 
         asked = split.queries if len(split.queries) else np.unique(split.pairs.rows)

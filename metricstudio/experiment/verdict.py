@@ -28,7 +28,7 @@ def baseline_of(runs: Sequence[Run]) -> Run | None:
 
     def preference(run: Run) -> tuple[bool, ...]:
         name = run.method.name
-        return name not in METHODS or METHODS[name].group != BASELINES, run.method.hashed, name != "euclidean"
+        return name not in METHODS or METHODS[name].group != BASELINES, run.method.approximate, name != "euclidean"
 
     return min((run for run in runs if run.failure is None), key=preference, default=None)
 
