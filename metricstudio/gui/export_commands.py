@@ -129,15 +129,15 @@ class ExportCommands:
 
     def save_report(self) -> None:
         def write(path: Path) -> None:
-            if entries := self.session.compared:
-                batch = entries[0].batch
+            if (batch := self.session.ledger.current) and batch.result:
                 looks = {
                     "titles": {entry.method: entry.title for entry in batch.entries},
-                    "slots": {entry.method: entry.slot for entry in entries},
-                    "picked": [entry.method for entry in batch.winners()],
+                    "slots": {entry.method: entry.slot for entry in batch.entries},
+                    "picked": {entry.method for entry in batch.winners()},
+                    "hidden": {entry.method for entry in batch.entries if not entry.ticked},
                     "figures": self.results.model.figures,
                 }
-                self.filing.write(path, partial(_write_report, batch.result_of(entries), path, **looks))
+                self.filing.write(path, partial(_write_report, batch.result, path, **looks))
 
         self.files.choose_target("Export a report", {".html": "Web page"}, write, "report")
 

@@ -106,10 +106,9 @@ class FileCommands:
         )
 
     def locate(self) -> None:
-        if summary := self.session.summary:
-            self.choose(
-                f"Where is {summary.name} now?", self.workbench.locate, folder=summary.features is None
-            )
+        if (summary := self.session.summary) and (source := self.session.source):
+            folder = summary.features is None and summary.label in (None, "folder", "file name")
+            self.choose(f"Where is {source.path.name} now?", self.workbench.locate, folder=folder)
 
     # Saving
 

@@ -186,7 +186,7 @@ def _export_model(dataset: Dataset, experiment: Experiment, path: Path, gallery:
     from metricstudio.experiment.model import train_model
     from metricstudio.storage.model_file import export_arrays, save_model
 
-    protocol = asdict(experiment.protocol) | {"folds": None, "train_size": None, "repeats": 1}
+    protocol: dict[str, Any] = asdict(experiment.protocol) | {"folds": None, "train_size": None, "repeats": 1}
     with progress.part(0, 0.95):
         model = train_model(
             dataset, experiment.methods[0], gallery=gallery, features=experiment.features, **protocol

@@ -124,7 +124,7 @@ def _batches(projects: Sequence["Project"]) -> list[Batch]:
             protocol, features = result.experiment.protocol, result.experiment.features
             tested = tuple((split.queries.tobytes(), split.pairs.rows.tobytes()) for split in result.splits)
             key = record.fingerprint, protocol, features, tested
-            batches[key] = batches.pop(key, None) or Batch(result.dataset, protocol, features)
+            batches[key] = batches.pop(key, Batch(result.dataset, protocol, features))
             _add_runs(batches[key], project, number)
     return [batch for batch in batches.values() if batch.entries]
 

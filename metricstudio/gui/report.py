@@ -37,19 +37,25 @@ def write_report(
     titles: Mapping[MethodSpec, str] | None = None,
     slots: Mapping[MethodSpec, int] | None = None,
     picked: Collection[MethodSpec] = (),
+    hidden: Collection[MethodSpec] = (),
     figures: Sequence[str] | None = None,
 ) -> None:
-    """`titles` rename runs and `slots` set their colours; `picked` are sweeps' winners; `figures` are the columns."""
+    """`titles` rename runs, `slots` set their colours and `figures` are the table's columns.
+
+    `picked` are the winners of sweeps. `hidden` runs appear only as points of sweeps, and in the command.
+    """
     try:
         from metricstudio.gui import report_plots
     except ImportError as error:
         raise missing_library(error) or error from None
 
-    runs = [run for run in result.runs if run.failure is None]
+    finished = [run for run in result.runs if run.failure is None]
+    runs = [run for run in finished if run.method not in hidden]
     if not runs:
         raise InputError("There is no finished run to report on.")
     titles = {run.method: run.method.title for run in result.runs} | dict(titles or {})
-    keyed = report_plots.keyed(runs, titles, slots or {})
+    every = report_plots.keyed(finished, titles, slots or {})
+    keyed = [(key, run) for key, run in every if run.method not in hidden]
     figures = [
         name for name in figures or [name for name in FIGURES if FIGURES[name].main] if name in FIGURES
     ]
@@ -62,7 +68,7 @@ def write_report(
         settings=result.experiment.protocol,
         data=_data(record.summary),
         fingerprint=record.fingerprint,
-        notes=[*map(without_flags, result.notes), *filter(None, [speed_remark(runs)])],
+        notes=[*map(without_flags, result.notes), *filter(None, [speed_remark(finished)])],
         headings=headings,
         runs=[
             {
@@ -80,7 +86,7 @@ def write_report(
         picked=PICKED,
         failures=[without_flags(sentence(run, (), titles)) for run in result.runs if run.failure],
         meanings=[FIGURES[name] for name in figures if FIGURES[name].title in headings],
-        sections=report_plots.sections(result, keyed),
+        sections=report_plots.sections(result, keyed, every),
         recipe=_recipe(result),
         versions=library_versions(),
     )

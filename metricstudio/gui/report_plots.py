@@ -8,7 +8,9 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from metricstudio.core import progress
+from metricstudio.experiment.anatomy import anatomy_of
 from metricstudio.experiment.browsing import Queries
+from metricstudio.experiment.fitted import FittedMetric
 from metricstudio.experiment.result import Result, Run
 from metricstudio.experiment.spec import MethodSpec
 from metricstudio.experiment.thresholds import PairScores
@@ -18,14 +20,17 @@ from metricstudio.gui.figure_export import PAPER, svg_text
 from metricstudio.gui.gallery.grid import NeighbourGrid, Strip
 from metricstudio.gui.gallery.pairs import WorstPairs
 from metricstudio.gui.gallery.pictures import Pictures
+from metricstudio.gui.plots.anatomy import weights_plot
 from metricstudio.gui.plots.chart import Chart
 from metricstudio.gui.plots.confusion import ConfusionPlot
 from metricstudio.gui.plots.curves import BANDS, Keyed, cmc_panel, refusal_panel, roc_panel, run_key
 from metricstudio.gui.plots.panel import Key
-from metricstudio.gui.plots.plot import Plot
+from metricstudio.gui.plots.plot import Plot, Remark
+from metricstudio.gui.plots.sweeps import hashing_panels, sweep_panels
 from metricstudio.gui.plots.training import training_panels
 
 _MOST_CURVES, _MOST_MATRICES, _MOST_CLASSES, _WORST_PAIRS = 16, 4, 12, 5
+_MOST_SWEEPS = 4
 _EXAMPLES = 2  # of each kind of query
 
 Captioned = Iterator[tuple[Plot, str]]
@@ -57,19 +62,24 @@ def colour_of(key: Key) -> str:
     return key.colour(PAPER)
 
 
-def sections(result: Result, runs: Keyed) -> list[Section]:
+def sections(result: Result, runs: Keyed, every: Keyed) -> list[Section]:
+    """`every` has the hidden runs too, which sweeps need."""
     if QApplication.instance() is None:  # fonts need one; Windows has none to offer off the screen
         QApplication(["metricstudio", *(() if sys.platform == "win32" else ("-platform", "offscreen"))])
         theme.apply_theme(theme.LIGHT)
     curves, dataset = _leading(runs, _MOST_CURVES), result.dataset
     bands = BANDS.format(len(result.splits)) * (len(result.splits) > 1)
-    some = f"The baseline and the lowest errors, {len(curves)} of {len(runs)} runs. " * (
-        len(curves) < len(runs)
-    )
-    planned = [("Curves", some + bands, _curves(result, curves))]
+    planned = [("Curves", _some(_MOST_CURVES, runs) + bands, _curves(result, curves))]
+    if swept := list(_sweeps(result, every)):
+        about = "Whichever point looks best here is picked on the test figures, so its figure is optimistic."
+        planned.append(("Sweeps and hashing", about, iter(swept)))
     if dataset.pairs is None:
         planned.append(
-            ("Confusion", "Summed over the splits.", _confusion(result, _leading(runs, _MOST_MATRICES)))
+            (
+                "Confusion",
+                "Summed over the splits. " + _some(_MOST_MATRICES, runs),
+                _confusion(result, _leading(runs, _MOST_MATRICES)),
+            )
         )
     if dataset.values is None and dataset.images is None:
         planned.append(("Examples", "The data was not at hand, so no samples are shown.", iter(())))
@@ -80,6 +90,11 @@ def sections(result: Result, runs: Keyed) -> list[Section]:
         planned.append(
             ("Examples", "The worst mistakes on the first split.", _pairs(result, _leading(runs, 2)))
         )
+    if weights := list(_weights(result, _leading(runs, _MOST_MATRICES))):
+        about = (
+            "Each feature's share of the weight, for a step of one standard deviation, on the first split."
+        )
+        planned.append(("What the metrics weight", about, iter(weights)))
     if training := list(_training(curves)):
         planned.append(("Training", "On the first split, from its training rows alone.", iter(training)))
     drawn = []
@@ -99,6 +114,10 @@ def _leading(runs: Keyed, most: int) -> Keyed:
     return [(key, run) for key, run in runs if run in ranked[:most]]
 
 
+def _some(most: int, runs: Keyed) -> str:
+    return f"The baseline and the lowest errors: {most} of {len(runs)} runs. " * (most < len(runs))
+
+
 def _curves(result: Result, runs: Keyed) -> Captioned:
     yield (
         Chart.of(roc_panel(runs, log=False)),
@@ -108,6 +127,34 @@ def _curves(result: Result, runs: Keyed) -> Captioned:
     if result.dataset.pairs is None:
         yield Chart.of(cmc_panel(runs)), "Queries with an item of their class among the first results."
         yield Chart.of(refusal_panel(runs)), "Right answers when the most distant queries go unanswered."
+
+
+def _sweeps(result: Result, runs: Keyed) -> Captioned:
+    hashing = hashing_panels(runs) if sum(run.method.approximate for _, run in runs) > 1 else []
+    swept = sweep_panels(runs, result.experiment.protocol.k)
+    for panel in (
+        *hashing,
+        *[each for each in swept if not (hashing and each.x.title == "bits")][:_MOST_SWEEPS],
+    ):
+        yield Chart.of(panel), ""
+
+
+def _readable(metric: FittedMetric) -> bool:
+    """Whether its features are columns or pixels. A descriptor's values mean nothing one by one."""
+    return bool(metric.encoder.names_ or metric.encoder.image_shape_)
+
+
+def _weights(result: Result, runs: Keyed) -> Captioned:
+    dataset, train = result.dataset, result.splits[0].train
+    if dataset.values is not None or dataset.images is not None:
+        metrics = {
+            run.metric: key._replace(line="solid")
+            for key, run in reversed(runs)
+            if run.metric and _readable(run.metric)
+        }
+        found = [(key, anatomy_of(dataset, metric, train)) for metric, key in reversed(metrics.items())]
+        if not isinstance(plot := weights_plot(found, Pictures(dataset).shape), Remark):
+            yield from ((part, "") for part in plot.parts())
 
 
 def _confusion(result: Result, runs: Keyed) -> Captioned:

@@ -95,4 +95,4 @@ def test_fitting_a_model_can_be_cancelled(trained, held_kissme, tmp_path):
 def test_the_report_has_the_windows_names_and_leaves_out_hidden_runs(renamed, tmp_path):
     export(renamed, "Report…", to=tmp_path / "report")
     page = (tmp_path / "report.html").read_text()
-    assert "&lt;b&gt;x a_b&amp;c" in page and "<b>x" not in page and "invcov" not in page
+    assert "&lt;b&gt;x a_b&amp;c" in page and "<b>x" not in page and "Inverse covariance" not in page

@@ -30,7 +30,7 @@ class Page(HTMLParser):
         self.links += [attributes[name] for name in ("src", "href") if name in attributes]
         if tag == "img":
             svg = ElementTree.fromstring(base64.b64decode(attributes["src"].partition(",")[2]))
-            self.drawings[attributes["alt"]] = svg
+            self.drawings[attributes["alt"].partition(" (")[0]] = svg
 
     def handle_data(self, text):
         self.texts.append(text.strip())
@@ -59,7 +59,10 @@ def test_the_report_stands_alone_and_users_text_stays_text(qapp, marked_up, tmp_
     assert all(f"{100 * run.metrics['error']:.2f}" in page.texts for run in result.runs)
     assert result.runs[1].verdict.text.replace(method.title, "<u>mine") in page.texts
     assert any("picked on the test figures" in text for text in page.texts)
-    assert "<u>mine" in page.words_in("ROC") and "Nearest neighbours" in page.drawings
+    assert (
+        "<u>mine" in page.words_in("ROC")
+        and {"Nearest neighbours", "Feature weights"} <= page.drawings.keys()
+    )
     assert any("age<30" in page.words_in(name) for name in page.drawings)
     command = shlex.split(next(text for text in page.texts if text.startswith("metricstudio compare")))
     assert command[2:] == [str(marked_up), "--folds", "3", "--method", "euclidean", "--method", "invcov"]

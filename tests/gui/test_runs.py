@@ -141,8 +141,8 @@ def test_a_sweep_of_bits_and_k_marks_its_winner_and_judges_each_k_by_its_own_bas
     dialog = user.dialog()
     bits, k = dialog.axes
     user.choose(k.choice, "Neighbours")
-    for wrong in ("8, many", ", ".join(map(str, range(1, 200)))):
-        user.type(bits.editor, wrong)
+    for wrong in ("8, many", "", ", ".join(map(str, range(1, 200)))):
+        bits.editor.setText(wrong)
         assert not dialog.run.isEnabled()
     user.type(bits.editor, "2, 64")
     user.type(k.editor, "1 5")

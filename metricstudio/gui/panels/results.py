@@ -91,6 +91,7 @@ class ResultsPanel(QFrame):
         self.workbench, self.session = workbench, workbench.session
         self.model = ResultsModel(self.session)
         self.table = self._table()
+        self.details = RunDetails(workbench)
         self.actions_menu = self._actions()
         self.protocol = ElidedLabel("small")
         self.outdated = label("Out of date: press Train", "warning")
@@ -122,7 +123,6 @@ class ResultsPanel(QFrame):
 
         self.hint = label("Press Train to compare the methods on this data.", "muted")
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.details = RunDetails(workbench)
         heading = row(
             label("RESULTS", "heading"),
             self.protocol,
@@ -205,12 +205,12 @@ class ResultsPanel(QFrame):
         )
         menu.add(
             "Bring back into view",
-            lambda: self.details.bring_back.click(),
+            self.details.show_batch,
             when=lambda: self.entry and not current(),
         )
         menu.add(
             "Sweep an option…",
-            lambda: self.entry and open_sweep(self.workbench, self.entry.method, self),
+            self._sweep,
             when=lambda: current() and self.workbench.can_run,
         )
         return menu
@@ -236,13 +236,7 @@ class ResultsPanel(QFrame):
     @property
     def selected(self) -> list[Entry]:
         """The highlighted runs, in the table's order."""
-        lines = sorted(
-            {
-                line
-                for part in self.table.selectionModel().selection()
-                for line in range(part.top(), part.bottom() + 1)
-            }
-        )
+        lines = sorted(index.row() for index in self.table.selectionModel().selectedRows())
         return [self.model.entries[line] for line in lines]
 
     def _select(self, index: QModelIndex) -> None:
@@ -293,6 +287,10 @@ class ResultsPanel(QFrame):
         if entry := self.entry:
             self.session.load_settings(entry)
             self.session.say(f"The settings of {entry.title} are in the form.")
+
+    def _sweep(self) -> None:
+        if self.entry:
+            open_sweep(self.workbench, self.entry.method, self)
 
     def _sort(self, column: int) -> None:
         self.model.sort_by(column)

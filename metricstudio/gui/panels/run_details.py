@@ -28,7 +28,7 @@ class RunDetails(QFrame):
         )
         self.bring_back = button(
             "Bring these runs back",
-            lambda: self.entry and workbench.bring_back(self.entry.batch),
+            self.show_batch,
             role="link",
             help="Show the runs on that data and those splits, in place of the current ones.",
         )
@@ -66,6 +66,10 @@ class RunDetails(QFrame):
             self.pin.setVisible(bool(choice) and entry.method in session.methods)
             notes = [*[PICKED] * (entry in entry.batch.winners()), *notes]
         say(self.notes, " ".join(notes))
+
+    def show_batch(self) -> None:
+        if self.entry:
+            self.workbench.bring_back(self.entry.batch)
 
     def _pin(self) -> None:
         entry = self.entry

@@ -94,7 +94,8 @@ class SweepDialog(QDialog):
                 (label(word, "muted"), axis.choice, label("over", "muted"), axis.editor)
             ):
                 grid.addWidget(widget, line, place)
-        self.baseline = QCheckBox("Run Euclidean at each k too, to judge against", checked=True)
+        self.baseline = QCheckBox("Run Euclidean at each k too, to judge against")
+        self.baseline.setChecked(True)
         grid.addWidget(self.baseline, 2, 1, 1, 3)
         self.outcome = label(role="small", wrap=True)
         self.outcome.setMinimumHeight(32)
@@ -152,7 +153,7 @@ class SweepDialog(QDialog):
             styled(self.outcome, "error").setText(str(error))
             self.run.setEnabled(False)
             return
-        fits = len({point.unhashed for point in points})
+        fits = len({tuple(item for item in point.options if item[0] in self.learner) for point in points})
         shared = (
             ", which share one fit"
             if fits == 1 < len(points)
