@@ -92,6 +92,8 @@ def main() -> None:
     load_kernels()
     for name in arguments.names or [name for name in known if name != "million"]:
         started, problem = time.perf_counter(), known[name]()
+        # By default faiss leaves its matrix kernels unused below 128,000 query values, which is far slower here.
+        faiss.cvar.distance_compute_blas_threshold = 20 * problem.gallery.shape[1]
         fewer = problem._replace(queries=problem.queries[: SCAN_WORK // problem.gallery.size])
         measure_scans(describe(name, fewer), fewer)
         if name != "wide":

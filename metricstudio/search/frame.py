@@ -33,7 +33,7 @@ class Frame:
             np.abs(sample - centre).max(),
             max(vectors.max() - centre.min(), centre.max() - vectors.min()),
         )
-        if 2.0**-_SAFE_EXPONENT <= least and most < 2.0**_SAFE_EXPONENT:
+        if least >= 2.0**-_SAFE_EXPONENT and most < 2.0**_SAFE_EXPONENT:
             return cls(centre, 1.0)  # without the slower pass column by column
         exponent = math.frexp(np.maximum(vectors.max(axis=0) - centre, centre - vectors.min(axis=0)).max())[1]
         return cls(
