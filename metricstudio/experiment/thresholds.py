@@ -8,7 +8,7 @@ import numpy as np
 from metricstudio.evaluation.split import Pairs
 
 _BINS = 40
-_TAIL = 0.005  # of the distances; they join the last bin, so that outliers do not squeeze the rest
+_TAIL = 0.005  # of the distances; the histograms end before them, so that outliers do not squeeze the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,12 @@ class PairScores:
         distances = self.different.distances
         return float(distances[np.clip(round(false_accept_rate * len(distances)) - 1, 0, len(distances) - 1)])
 
+    def within_reach(self, threshold: float) -> float:
+        """No further out than it takes to accept all the pairs, or to reach the histograms' start."""
+        return float(
+            np.clip(threshold, self.edges[0], max(self.same.distances[-1], self.different.distances[-1]))
+        )
+
     @cached_property
     def edges(self) -> np.ndarray:
         """Of the histograms' bins, each of which includes its upper edge. Counts of bits get whole bins."""
@@ -89,5 +95,5 @@ class PairScores:
 
     def histogram(self, kind: Ranked) -> np.ndarray:
         """The share of these pairs in each bin."""
-        ends = np.searchsorted(kind.distances, self.edges[1:-1], side="right")
-        return np.diff([0, *ends, len(kind.rows)]) / max(1, len(kind.rows))
+        ends = np.searchsorted(kind.distances, self.edges[1:], side="right")
+        return np.diff([0, *ends]) / max(1, len(kind.rows))

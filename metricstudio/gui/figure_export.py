@@ -1,11 +1,12 @@
 """Plots as files. They are always dark on white, whatever the window's theme."""
 
+import html
 import re
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtCore import QBuffer, QMarginsF, QPointF, QRectF, QSizeF
+from PySide6.QtGui import QFontInfo, QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
 from metricstudio.core.errors import InputError
@@ -13,10 +14,11 @@ from metricstudio.core.files import atomic_write
 from metricstudio.experiment.tables import as_csv
 from metricstudio.gui.plots.canvas import SMOOTH
 from metricstudio.gui.plots.plot import Plot
-from metricstudio.gui.theme import LIGHT
+from metricstudio.gui.theme import LIGHT, font
 
 FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF page", ".csv": "CSV of its numbers"}
 PAPER = replace(LIGHT, text="#000000", muted="#30353f", border="#dcdfe5")
+FALLBACK_FONTS = ", Helvetica, Arial, sans-serif"
 
 _UNITS_PER_INCH, _DOTS_PER_INCH = 96, 300
 _MARGIN = 8
@@ -64,7 +66,7 @@ def _size(figure: Plot) -> QSizeF:
 def _paint(figure: Plot, device: QPaintDevice, scale: float = 1) -> None:
     with QPainter(device) as painter:
         painter.scale(scale, scale)
-        painter.fillRect(QRectF(0, 0, *_size(figure).toTuple()), PAPER.surface)  # type: ignore[misc]
+        painter.fillRect(QRectF(QPointF(), _size(figure)), PAPER.surface)
         painter.setRenderHints(SMOOTH)
         figure.paint(painter, QRectF(_MARGIN, _MARGIN, *figure.page()), PAPER)
 
@@ -90,10 +92,9 @@ def _svg(figure: Plot) -> bytes:
     drawing.setTitle(figure.name)
     drawing.setDescription("")
     _paint(figure, drawing)
-    # Qt names one font; a reader without it would fall back on a serif. XML has no control characters.
-    text = re.sub(
-        rb'(<(?:g|text) [^>]*?font-family="[^"]*)"', rb'\1, sans-serif"', bytes(buffer.data().data())
-    )
+    # A reader may lack the font, and XML has no control characters.
+    fonts = f'font-family="{html.escape(QFontInfo(font()).family())}{FALLBACK_FONTS}"'.encode()
+    text = re.sub(rb'font-family="[^"]*"', lambda _: fonts, bytes(buffer.data().data()))
     return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", text)
 
 

@@ -40,7 +40,9 @@ def weights_plot(anatomies: Anatomies, shape: tuple[int, ...] | None, leading: s
     if not linear:
         return Remark("Weights can be read only from a metric that was fitted here and has no kernel.")
     shape = next((each.image_shape for _, each in linear if each.image_shape), shape)
-    if shape and (pixels := [(key, each) for key, each in linear if np.size(each.weights) == np.prod(shape)]):
+    if shape and (
+        pixels := [(key, each) for key, each in linear if np.shape(each.weights) == (np.prod(shape),)]
+    ):
         return WeightPictures(pixels, shape)
     if not (named := [(key, each) for key, each in linear if each.names]):
         return Remark(

@@ -46,7 +46,7 @@ class Axes:
         across, down = self.pixels(x, y)
         return QPointF(
             np.nan_to_num(across, nan=self.inside.left()), np.nan_to_num(down, nan=self.inside.bottom())
-        )  # type: ignore[arg-type]
+        )
 
     def x_at(self, point: QPointF) -> float:
         placed = float(

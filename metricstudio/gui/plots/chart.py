@@ -80,7 +80,7 @@ class Chart(Plot):
         rows: Rows = []
         for panel in self.panels:
             rows.append(["series", panel.x.name, panel.y.name, "low", "high", "note"])
-            names = {} if panel.x.log else dict(panel.x.marks)
+            names = dict(panel.x.marks) if panel.x.named else {}
             for series in panel.series:
                 blank = [None] * len(series.x)
                 ends = [blank if end is None else end.tolist() for end in (series.low, series.high)]

@@ -59,7 +59,8 @@ class Legend:
         self._widths = [swatch + text_width(name, 12) for name in names]
 
     def _places(self, width: float) -> list[QRectF]:
-        places, x, line = [], 0.0, 0
+        places: list[QRectF] = []
+        x, line = 0.0, 0
         for wanted in self._widths:
             if x and x + wanted > width:
                 x, line = 0.0, line + 1

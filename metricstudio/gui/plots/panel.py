@@ -43,6 +43,7 @@ class Axis:
     percent: bool = False
     whole: bool = False  # ticks at whole numbers only
     marks: tuple[tuple[float, str], ...] = ()  # values and their texts, in place of round ticks
+    named: bool = False  # the marks stand for names, not numbers
     meaning: str = ""  # for read-outs and files, where there is no room for a title
 
     @property

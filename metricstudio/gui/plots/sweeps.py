@@ -37,8 +37,8 @@ def _measured(
         for run, estimate in zip(runs, estimates, strict=True)
     )
     mean, low, high = np.array([(each.mean, each.low, each.high) for each in estimates], float).T
-    ends = (low, high) if whiskers and np.isfinite([low, high]).all() else (None, None)
-    return Series(key, np.array(x, float), mean, *ends, marked=True, captions=captions)
+    series = Series(key, np.array(x, float), mean, marked=True, captions=captions)
+    return replace(series, low=low, high=high) if whiskers and np.isfinite([low, high]).all() else series
 
 
 def _speed(run: Run) -> float:
@@ -118,7 +118,7 @@ def sweep_panel(runs: Keyed, option: str, curves: Sequence[SweepCurve], figure: 
     x = Axis(option, marks=tuple((place, format_value(value)) for value, place in places.items()))
     steps = np.diff(list(places.values()))
     if not numeric:
-        x = replace(x, limits=(-0.5, len(values) - 0.5))
+        x = replace(x, limits=(-0.5, len(values) - 0.5), named=True)
     elif places[values[0]] > 0 and steps.max() > 3 * steps.min():
         x = replace(x, log=True)
     series, inks = [], _inks([])

@@ -10,7 +10,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QStackedWidget, QTabWidget, QWidget
 
 from metricstudio.core.errors import InputError
-from metricstudio.experiment.result import Result
+from metricstudio.experiment.result import Result, Run
+from metricstudio.experiment.spec import MethodSpec
 from metricstudio.gui.figure_export import FORMATS, figure_image, file_stem, save_figure
 from metricstudio.gui.gallery.pictures import Pictures
 from metricstudio.gui.jobs import explain
@@ -114,7 +115,7 @@ class View(QWidget):
 
     def keyed_metrics(self) -> Keyed:
         """One ticked run for each fitted metric. Hashing and k do not change a metric."""
-        firsts = {}
+        firsts: dict[MethodSpec, tuple[Key, Run]] = {}
         for key, run in sorted(self.keyed_runs(), key=lambda keyed: keyed[1].method.approximate):
             if run.metric:
                 firsts.setdefault(run.method.unhashed, (key._replace(line="solid"), run))

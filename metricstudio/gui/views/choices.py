@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPaintEvent
-from PySide6.QtWidgets import QStyle, QStyleOptionComboBox, QStylePainter
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QStyle, QStyleOptionComboBox
 
 from metricstudio.experiment.registry import BASELINES, METHODS
 from metricstudio.gui import theme
@@ -38,9 +38,9 @@ class NarrowChoice(Choice):
         look.currentText = self.fontMetrics().elidedText(
             self.currentText(), Qt.TextElideMode.ElideRight, room
         )
-        with QStylePainter(self) as painter:
-            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, look)
-            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, look)
+        with QPainter(self) as painter:
+            self.style().drawComplexControl(QStyle.ComplexControl.CC_ComboBox, look, painter, self)
+            self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, look, painter, self)
 
 
 class RunChoice(NarrowChoice):

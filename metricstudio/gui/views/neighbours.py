@@ -155,9 +155,18 @@ class NeighboursView(View):
             )
             if fold.hamming:
                 bits, rows = (each[place] for each in fold.hamming)
-                before = key._replace(name="Its Hamming order")
+                before = key._replace(
+                    name="Its Hamming order" if run.method.counts_bits else "Its order by code"
+                )
                 strips.append(
-                    Strip(before, rows[rows >= 0], bits[rows >= 0], None, True, "before re-ranking")
+                    Strip(
+                        before,
+                        rows[rows >= 0],
+                        bits[rows >= 0],
+                        None,
+                        run.method.counts_bits,
+                        "before re-ranking",
+                    )
                 )
         return strips
 
@@ -169,8 +178,8 @@ class NeighboursView(View):
         asking = self._guest is not None or not self.editor.isHidden()
         for widget in (self.filter, self.stepper):
             widget.setVisible(not asking)
-        for widget in (self.caption, self.back):
-            widget.setVisible(asking)
+        self.caption.setVisible(asking)
+        self.back.setVisible(asking)
         self.new.setVisible(self.has_data and self.editor.isHidden())
         self.pictures.guest = self._guest
         if self._guest is None:
@@ -218,4 +227,4 @@ class NeighboursView(View):
 
 
 def _in_bits(run: Run) -> bool:
-    return dict(run.method.options).get("rerank") is False
+    return run.method.counts_bits and dict(run.method.options).get("rerank") is False

@@ -67,7 +67,7 @@ class RocView(View):
         if fold is not self._fold:
             self._fold, self._moved = fold, None
             self.scores = PairScores.of(
-                self.result.splits[number].pairs, fold.pair_distances, in_bits=shown.method.hashed
+                self.result.splits[number].pairs, fold.pair_distances, in_bits=shown.method.counts_bits
             )
         panel = plain = roc_panel(self.keyed_runs(), log=self.axis.currentData())
         if len(shown.run.folds) > 1:  # the ring lies on this split's own curve, not on the mean
@@ -86,7 +86,7 @@ class RocView(View):
         assert self._fold
         scores, validated = self.scores, self._fold.threshold
         if moved is not None:
-            moved = float(np.clip(moved, scores.edges[0], scores.edges[-1]))
+            moved = scores.within_reach(moved)
             threshold, how = (
                 round(moved) if scores.in_bits else moved,
                 "Moved on the test pairs, so these rates are optimistic.",

@@ -17,7 +17,8 @@ class RowEditor(QFrame):
         super().__init__()
         self.ask = ask
         self.like: Dataset | None = None
-        self.line = QLineEdit(maxLength=2**30, accessibleName="The values of a new row")
+        self.line = QLineEdit(maxLength=2**30)
+        self.line.setAccessibleName("The values of a new row")
         self.hint = ElidedLabel("small")
         self.find_button = button("Find neighbours", self.submit, role="link")
         self.line.returnPressed.connect(self.submit)
