@@ -4,6 +4,7 @@ from scipy import ndimage
 from skimage.feature import fisher_vector
 from sklearn.mixture import GaussianMixture
 
+from metricstudio import load_dataset
 from metricstudio.features import sift
 from metricstudio.features.album import Album
 from metricstudio.features.choice import choose_descriptor
@@ -80,8 +81,6 @@ def test_scikit_learns_em_finds_little_to_improve():
 
 
 def test_a_face_agrees_with_scikit_image(real_data):
-    from metricstudio import load_dataset
-
     album = Album(load_dataset(real_data / "orl"))
     descriptor = choose_descriptor(album, np.arange(0, 300, 25), FeatureSettings("fisher"), 0)
     image = descriptor.load(album.dataset.images[-1])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from metricstudio import compare, load_dataset
 from metricstudio.data.dataset import PairList
 from metricstudio.experiment.model import train_model
 from metricstudio.experiment.protocols import make_splits
@@ -88,3 +89,9 @@ def test_the_understudy_has_not_seen_the_validation_rows(pictures):
     for split, encoder in zip(splits, fit_encoders(dataset, splits, FISHER), strict=True):
         assert encoder.transform(dataset, split.train).shape[1] == len(split.train)
         assert encoder.understudy.transform(dataset, split.train).shape[1] == len(split.validation.train)
+
+
+def test_the_threshold_suits_new_people(real_data):
+    settings, faces = FeatureSettings("fisher", size=48), load_dataset(real_data / "orl")
+    (run,) = compare(faces, "kissme:normalise=no", features=settings, classes="new", folds=2).runs
+    assert run.metrics["pair_accuracy"] > 1 - run.metrics["eer"] - 0.06
