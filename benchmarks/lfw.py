@@ -20,6 +20,7 @@ PAPER = {
         "qcsml:n_components=32": "84.53 ± 1.74",
         "qcsml:n_components=64": "85.20 ± 1.39",
         "qcsml:n_components=128": "87.47 ± 1.99",
+        "qcsml:n_components=128,init=pca": "87.47 ± 1.99",  # the paper's own start
         "qcsml:n_components=256": "87.10 ± 1.25",
     },
     "unrestricted": {"qcsml": "92.33 ± 1.12"},
