@@ -1,6 +1,6 @@
 """The event loop's longest stall while the real window loads, trains and is browsed.
 
-    python -m benchmarks.window [letter] [orl] [mnist] [lfw] [PATH] [--method SPEC]... [--csv FOLDER] [--pictures FOLDER]
+    python -m benchmarks.window [letter] [orl] [mnist] [lfw] [PATH] [--method SPEC]... [--csv DIR] [--pictures DIR]
 
 A timer asks to run every 5 ms; a stall is the longest wait between two of its runs. Stop is pressed while loading and
 at several points of the training: "freed" is how long the window takes to be usable, "ended" how long the work goes on.

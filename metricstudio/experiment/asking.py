@@ -9,6 +9,7 @@ import numpy as np
 from metricstudio.core.errors import InputError
 from metricstudio.data.dataset import Dataset
 from metricstudio.evaluation.voting import vote
+from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.result import Fold, Result, Run
 
 _SHOWN = 10
@@ -31,6 +32,8 @@ class Asker:
         """`data` is new data with the same columns, or the result's own: then a row is not its own neighbour."""
         from metricstudio.experiment.model import Model
 
+        if isinstance(run.method.transformer, Embedding) and data is not result.dataset:
+            raise InputError("Its vectors were computed elsewhere, so it cannot place a new query.")
         if run.folds[0] not in self._models:
             self._models[run.folds[0]] = Model.of_run(result, run)
         model, gallery, own = self._models[run.folds[0]], result.splits[0].gallery, data is result.dataset

@@ -25,7 +25,7 @@ def is_number(value: Value) -> bool:
 
 
 def sweep_curves(runs: Sequence[Run], k: int = 1) -> dict[str, list[SweepCurve]]:
-    """By option, with the longest curves first. `k` is the protocol's. Exact search is no value of an index option."""
+    """By option, the latest sweep first. `k` is the protocol's. Exact search is no value of an index option."""
     runs = [run for run in runs if run.failure is None]
     of_index, searching = index_options(), search_options()
     declared = {
@@ -52,4 +52,9 @@ def sweep_curves(runs: Sequence[Run], k: int = 1) -> dict[str, list[SweepCurve]]
         ]
         if curves:
             found[option] = curves
-    return dict(sorted(found.items(), key=lambda item: -max(len(curve.runs) for curve in item[1])))
+    places = {run: place for place, run in enumerate(runs)}
+
+    def interest(option: str) -> tuple[int, int]:
+        return max((places[run], len(curve.runs)) for curve in found[option] for run in curve.runs)
+
+    return {option: found[option] for option in sorted(found, key=interest, reverse=True)}

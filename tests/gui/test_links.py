@@ -278,6 +278,8 @@ def test_sweeps_are_plotted_against_numbers_and_names(user):
     user.use(*(f"euclidean:scaling=none,k={k}" for k in (9, 3, 5)), "euclidean:scaling=range,k=3")
     user.train()
     view, runs = user.view("Sweep"), user.session.result.runs
+    assert view.option.currentData() == "scaling"  # the latest
+    user.choose(view.option, "against k")
     assert [line[1:3] for line in view.canvas.plot.rows()[1:]] == [
         [k, runs[at].metrics["error"]] for k, at in ((3, 1), (5, 2), (9, 0))
     ]

@@ -153,9 +153,9 @@ class NeighbourGrid(Plot):
         draw_text(
             painter, line.translated(0, 17), name, theme.muted, 11, CENTRE, elide=Qt.TextElideMode.ElideLeft
         )
-        draw_paragraph(
-            painter, QRectF(box.left() + 2, box.bottom() + 8, box.width(), 200), self.note, theme.muted, 11
-        )
+        below = QRectF(box.left() + 2, box.bottom() + 8, box.width(), 90)
+        short = painter.hasClipping() and painter.clipBoundingRect().bottom() < below.bottom()
+        draw_paragraph(painter, below, self.note.partition(". ")[0] if short else self.note, theme.muted, 11)
 
     def _is_right(self, label: int) -> bool | None:
         """None where the query's class is not known."""

@@ -67,7 +67,8 @@ class WorstPairs(Plot):
         for across, (kind, pairs) in enumerate(zip(_KINDS, self.mistakes, strict=True)):
             column = self._column(box, across)
             column.setHeight(TITLE - 4)
-            draw_text(painter, column, f"Worst {kind}s", theme.text, 12, bold=True)
+            heading = f"Worst {kind}s" if column.width() > 126 else f"{kind.capitalize()}s"
+            draw_text(painter, column, heading, theme.text, 12, bold=True)
             if not len(pairs.rows):
                 draw_paragraph(
                     painter, column.adjusted(0, TITLE, 0, _HEIGHT), "None at this threshold.", theme.muted, 11

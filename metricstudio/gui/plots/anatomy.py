@@ -41,7 +41,7 @@ def weights_plot(anatomies: Anatomies, shape: tuple[int, ...] | None, leading: s
         return Remark("Weights can be read only from a metric that was fitted here and has no kernel.")
     shape = next((each.image_shape for _, each in linear if each.image_shape), shape)
     if shape and (
-        pixels := [(key, each) for key, each in linear if np.shape(each.weights) == (np.prod(shape),)]
+        pixels := [(key, each) for key, each in linear if np.asarray(each.weights).size == np.prod(shape)]
     ):
         return WeightPictures(pixels, shape)
     if not (named := [(key, each) for key, each in linear if each.names]):

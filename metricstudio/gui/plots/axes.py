@@ -78,16 +78,16 @@ class Axes:
             12,
             bold=True,
         )
-        grid, ticks = [], panel.x.ticks(self.left, self.right, inside.width() / 64)
+        grid, written = [], -np.inf
+        ticks = panel.x.ticks(self.left, self.right, inside.width() / 64)
         for place, text in ticks:
-            x, room = (
-                round(float(self._across(place))) + 0.5,
-                max(inside.width() / len(ticks), 36) if panel.x.marks else 64,
-            )
+            x = round(float(self._across(place))) + 0.5
             grid.append(QLineF(x, inside.top(), x, inside.bottom()))
-            draw_text(
-                painter, QRectF(x - room / 2, inside.bottom() + 4, room, 14), text, theme.muted, 11, CENTRE
-            )
+            width = min(text_width(text, 11), inside.width() / len(ticks) - 6 if panel.x.named else np.inf)
+            box = QRectF(min(x - width / 2, self.area.right() - width), inside.bottom() + 4, width, 14)
+            if box.left() > written + 4:
+                written = box.right()
+                draw_text(painter, box, text, theme.muted, 11, CENTRE)
         for place, text in panel.y.ticks(self.bottom, self.top, inside.height() / 40):
             y = round(float(self._down(place))) + 0.5
             grid.append(QLineF(inside.left(), y, inside.right(), y))

@@ -130,10 +130,13 @@ def sweep_panel(runs: Keyed, option: str, curves: Sequence[SweepCurve], figure: 
                 else curve.method.title
             )
             key = Key(title, next(inks), "solid" if any(map(is_number, curve.values)) else "none")
-            across = [places[value] for value in curve.values]
-            series.append(
-                _measured(key, across, curve.runs, figure, titles, whiskers=len(curves) <= _MOST_WHISKERED)
-            )
+            points = list(zip(curve.values, curve.runs, strict=True))
+            numbers = [point for point in points if is_number(point[0])]
+            for joined in filter(None, [numbers, *([point] for point in points if not is_number(point[0]))]):
+                across, members = [places[value] for value, _ in joined], [run for _, run in joined]
+                series.append(
+                    _measured(key, across, members, figure, titles, whiskers=len(curves) <= _MOST_WHISKERED)
+                )
     y = _figure_axis(figure)
     return Panel(f"{y.title} against {option}", x, y, tuple(series))
 

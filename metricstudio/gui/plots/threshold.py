@@ -14,7 +14,7 @@ from metricstudio.gui.plots.plot import Plot, Rows
 from metricstudio.gui.theme import Theme, faded
 
 SAME, DIFFERENT = Key("Same", "accent_text", "area"), Key("Different", "warning", "area")
-_HEAD, _CELL, _NAMES, _KEY = 18, 36, 88, 16
+_HEAD, _CELL, _NAMES, _KEY = 18, 36, 78, 16
 _TABLE = _HEAD + 2 * _CELL + 6
 
 
@@ -66,7 +66,7 @@ class ThresholdPlot(Plot):
         x = Axis(
             "", (edges[0], edges[-1]), whole=scores.in_bits, meaning="Bits" if scores.in_bits else "Distance"
         )
-        y = Axis("", (0, 1.2 * float(np.max([each.y for each in series]))), percent=True, meaning="Pairs")
+        y = Axis("", (0, 1.25 * float(np.max([each.y for each in series]))), percent=True, meaning="Pairs")
         title = f"Pairs by distance{' in bits' if scores.in_bits else ''}: {key.name}"
         self.panel = Panel(title, x, y, series, rule=threshold)
 
@@ -126,17 +126,12 @@ class ThresholdPlot(Plot):
             for across, (_, count, right) in enumerate(cells):
                 cell = QRectF(line.right() + across * width, line.top(), width - 3, line.height())
                 draw_box(painter, cell, theme.raised if right else theme.bad_soft, radius=5)
-                draw_mark(painter, QPointF(cell.left() + 13, cell.center().y()), right, theme)
-                draw_text(
-                    painter,
-                    cell.adjusted(20, 1, -8, -15),
-                    f"{count / total:.2%}",
-                    theme.text,
-                    12,
-                    RIGHT,
-                    bold=True,
-                )
-                draw_text(painter, cell.adjusted(20, 16, -8, -2), f"{count:,}", theme.muted, 10, RIGHT)
+                indent = 20 if cell.width() > 84 else 0  # the headings alone say enough
+                if indent:
+                    draw_mark(painter, QPointF(cell.left() + 13, cell.center().y()), right, theme)
+                share = f"{count / total:.{2 if indent else 1}%}"
+                draw_text(painter, cell.adjusted(indent, 1, -5, -15), share, theme.text, 12, RIGHT, bold=True)
+                draw_text(painter, cell.adjusted(indent, 16, -5, -2), f"{count:,}", theme.muted, 10, RIGHT)
 
     def target_at(self, point: QPointF, box: QRectF) -> bool | None:
         return self.axes(box).inside.contains(point) or None

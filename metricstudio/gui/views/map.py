@@ -43,10 +43,17 @@ class MapView(View):
         )
         return frame(row(self.canvas, self.tray, spacing=0))
 
+    @property
+    def plot(self) -> MapPlot:
+        assert isinstance(self.canvas.plot, MapPlot)
+        return self.canvas.plot
+
     def why_not(self) -> str | None:
-        if (reason := super().why_not()) or self.has_data:
+        if reason := super().why_not():
             return reason
-        return "The map needs the data, which is not at hand. Locate it to see the map."
+        if not self.has_data:
+            return "The map needs the data, which is not at hand. Locate it to see the map."
+        return None if self.keyed_metrics() else "The ticked runs have no fitted metric."
 
     def show_thumbnails(self) -> None:
         self.canvas.viewport().update()
@@ -79,10 +86,10 @@ class MapView(View):
         ]
         selection = self.session.selection
         self.tray.refresh()
-        self.plot = MapPlot(
+        plot = MapPlot(
             self.pictures, sample, maps, how, self.tray.group.rows if self.tray.group else None, selection.row
         )
-        self.canvas.show_plot(self.plot)
+        self.canvas.show_plot(plot)
         words = (
             sample.note,
             f"The first {MOST_METRICS} metrics." if len(keyed) > MOST_METRICS else "",

@@ -59,6 +59,7 @@ class NeighboursView(View):
         self._queries = self._asker = self._guest = self._followed = None
         if self.canvases:
             self.editor.hide()
+            self.editor.like = self.filter.listed = None
             self.filter.reset()
 
     @property
@@ -66,6 +67,7 @@ class NeighboursView(View):
         known, result = self._queries, self.result
         if known is None or known.splits is not result.splits or known.dataset is not result.dataset:
             known = self._queries = Queries(result.dataset, result.splits)
+            self._asker = None
         return known
 
     # Stepping
@@ -190,8 +192,8 @@ class NeighboursView(View):
     def _draw_selected(self) -> None:
         selection, queries = self.session.selection, self.queries
         rows, splits, current = self._stops()
-        if current is None and selection.row not in (None, self._followed) and selection.row in queries.rows:
-            self.filter.reset()  # the row was picked in another view, and must not stay hidden
+        if current is None and selection.row not in (None, self._followed):
+            self.filter.reveal(selection.row)  # it was picked in another view
             rows, splits, current = self._stops()
         self._followed = selection.row
         for control in (self.previous, self.next):
@@ -211,7 +213,7 @@ class NeighboursView(View):
             self._show(
                 query,
                 self._asked(queries.dataset, query),
-                "Not a test query: the metrics may have learned from it. ",
+                "Not a test query. The metrics may have learned from it. ",
             )
         else:
             self.canvas.show_plot(Remark("This row was no test query, and searching for it needs the data."))

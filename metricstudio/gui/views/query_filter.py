@@ -30,7 +30,7 @@ class QueryFilter(QFrame):
         super().__init__()
         self.session = session
         self._group: Group | None = None
-        self._listed: Queries | None = None
+        self.listed: Queries | None = None
         self.kind = NarrowChoice("Which queries to step through, over all the splits.", 152)
         for text, kind in _KINDS.items():
             self.kind.addItem(text, kind)
@@ -56,6 +56,9 @@ class QueryFilter(QFrame):
         self.search.clear()
         self._show_runs()
 
+    def reveal(self, row: int | None) -> None:
+        self.reset(_PICKED if self._group and row in self._group.rows else "all")
+
     def refresh(self, queries: Queries) -> bool:
         """Follow the session, and say whether another group has been picked."""
         entries, group = self.session.compared, self.session.selection.group
@@ -63,8 +66,8 @@ class QueryFilter(QFrame):
         self.rival.offer(
             entries, next((entry for entry in entries if entry is not self.subject.entry), entries[0])
         )
-        if queries is not self._listed:
-            self._listed, self._labels = queries, np.unique(queries.labels)
+        if queries is not self.listed:
+            self.listed, self._labels = queries, np.unique(queries.labels)
             self.classes.clear()
             self.classes.addItems(["All classes", *(queries.dataset.classes[each] for each in self._labels)])
         if another := group is not self._group:

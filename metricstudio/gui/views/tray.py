@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame
 from metricstudio.gui.gallery.sheet import Sheet
 from metricstudio.gui.plots.canvas import Canvas
 from metricstudio.gui.selection import Group
+from metricstudio.gui.session import Topic
 from metricstudio.gui.text import tip
 from metricstudio.gui.views.base import View
 from metricstudio.gui.widgets import STRETCH, button, column, label, row, styled
@@ -41,6 +42,10 @@ class Tray(QFrame):
         styled(self, "tray").setLayout(column(head, self.canvas, spacing=0, margins=(1, 0, 0, 0)))
         self.setFixedWidth(256)
         self.hide()
+        self.session.watch(Topic.DATA, self._forget)
+
+    def _forget(self) -> None:
+        self.group = self.canvas.plot = None
 
     def pick(self, group: Group, count: str) -> None:
         self.group = group
@@ -52,7 +57,7 @@ class Tray(QFrame):
 
     def refresh(self) -> None:
         if self.group is not self.session.selection.group:
-            self.group = self.canvas.plot = None
+            self._forget()
         self.setVisible(self.group is not None)
         if self.group:
             self.browse.setVisible(self.view.result.dataset.pairs is None)
