@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import faiss
@@ -25,20 +26,37 @@ REFINED = {1: (32, 16, 8, 4, 2), 10: (8, 4, 2.5, 1.5)}  # candidates for each ne
 LARGE = 200_000  # faiss trains on no more rows, and a gallery past this has one HNSW graph
 # A dial short of the recall is left once it is this much slower than its family's best, or than faiss's.
 HOPELESS, OUTCLASSED = 1.3, 5
+SAMPLE = 1500  # queries that pick the finalists on a large gallery
+SECONDS = attrgetter("seconds")
 OURS = "CellIndex"
 
 Search = Callable[[np.ndarray], np.ndarray]
 
 
+class Goal(NamedTuple):
+    problem: Problem
+    exact: np.ndarray  # each query's true neighbours
+    recall: float
+
+    def sampled(self) -> "Goal":
+        """The same with fewer queries, if the gallery is large."""
+        count = SAMPLE if len(self.problem.gallery) > LARGE else None
+        return Goal(
+            self.problem._replace(queries=self.problem.queries[:count]), self.exact[:count], self.recall
+        )
+
+
 class Point(NamedTuple):
     seconds: float
     recall: float
-    name: str
-    build_seconds: float
-    search: Search
+    dial: "Dial"
+    step: int
+
+    def search(self, queries: np.ndarray) -> np.ndarray:
+        return self.dial.search(self.dial.values[self.step], queries)
 
 
-@dataclass
+@dataclass(eq=False)
 class Dial:
     """One index with one setting left to turn. Later `values` are slower and find more."""
 
@@ -46,30 +64,40 @@ class Dial:
     values: Sequence[float]
     search: Callable[[float, np.ndarray], np.ndarray]
     build_seconds: float
-    tried: dict[int, Point] = field(default_factory=dict)
+    tried: dict[tuple[int, int], Point] = field(default_factory=dict)
 
-    def at(self, step: int, problem: Problem, exact: np.ndarray) -> Point:
-        if step not in self.tried:
-            search = partial(self.search, self.values[step])
-            search(problem.queries[:1])
-            seconds, rows = timed(partial(search, problem.queries), repeats=1, warm_up=False)
-            name = self.name.format(self.values[step])
-            self.tried[step] = Point(seconds, problem.recall(rows, exact), name, self.build_seconds, search)
-        return self.tried[step]
+    def at(self, step: int, goal: Goal) -> Point:
+        queries, search = goal.problem.queries, partial(self.search, self.values[step])
+        if (key := (step, len(queries))) not in self.tried:
+            search(queries[:1])
+            seconds, rows = timed(partial(search, queries), repeats=1, warm_up=False)
+            self.tried[key] = Point(seconds, goal.problem.recall(rows, goal.exact), self, step)
+        return self.tried[key]
 
-    def reaching(self, target: float, problem: Problem, exact: np.ndarray, limit: float) -> Point | None:
+    def reaching(self, goal: Goal, limit: float) -> Point | None:
         """The first value that reaches the recall, unless one that falls short already takes `limit` seconds."""
         low, high = 0, len(self.values)
         while low < high:
-            step = min(low + 4, (low + high) // 2)
-            point = self.at(step, problem, exact)
-            if point.recall >= target:
-                high = step
+            point = self.at(min(low + 4, (low + high) // 2), goal)
+            if point.recall >= goal.recall:
+                high = point.step
             elif point.seconds > limit and high == len(self.values):
                 return None
             else:
-                low = step + 1
-        return self.tried.get(high)
+                low = point.step + 1
+        return self.at(high, goal) if high < len(self.values) else None
+
+    def confirmed(self, step: int, goal: Goal) -> Point | None:
+        """The first value near `step` that reaches the recall on all the queries, timed with care."""
+        while step and self.at(step, goal).recall >= goal.recall <= self.at(step - 1, goal).recall:
+            step -= 1
+        nearby = (self.at(later, goal) for later in range(len(self.values))[step : step + 5])
+        if not (point := next((one for one in nearby if one.recall >= goal.recall), None)):
+            return None
+        time.sleep(0.05)  # the other library's threads stop spinning
+        repeats = 7 if point.seconds < 0.05 else 3 if point.seconds < 0.3 else 1
+        seconds, _ = timed(partial(point.search, goal.problem.queries), repeats, warm_up=False)
+        return point._replace(seconds=min(seconds, point.seconds))
 
 
 def faiss_factories(items: int, width: int) -> Iterator[tuple[str, str]]:
@@ -124,79 +152,64 @@ def our_dials(gallery: np.ndarray) -> dict[int, list[Dial]]:
     }
 
 
-def retimed(point: Point, queries: np.ndarray, repeats: int) -> Point:
-    time.sleep(0.05)  # the other library's threads stop spinning
-    return point._replace(seconds=timed(partial(point.search, queries), repeats, warm_up=False)[0])
-
-
 def latency(search: Search, queries: np.ndarray) -> float:
     """The median time of one query alone."""
     return float(np.median([timed(partial(search, query[None]), 1, False)[0] for query in queries[:300]]))
 
 
-def measure(title: str, problem: Problem) -> None:
-    gallery, queries, _ = problem
-    exact = ExactIndex().fit(gallery).kneighbors(queries, max(KS))[1]
-    # Zeros leave the distances as they are, and let faiss pair the dimensions.
-    even = Problem(*(np.pad(X, [(0, 0), (0, X.shape[1] % 2)]) for X in (gallery, queries)))
-    found: dict[tuple[int, float], dict[str, list[Point]]] = {goal: {} for goal in product(KS, TARGETS)}
+def finalists(
+    problem: Problem, goals: dict[tuple[int, float], Goal]
+) -> dict[tuple[int, float], dict[str, list[Point]]]:
+    """For each goal, each family's fastest points."""
+    found: dict[tuple[int, float], dict[str, list[Point]]] = {key: {} for key in goals}
+    kept = 3 if len(problem.gallery) <= LARGE else 2
 
-    def sweep(family: str, dials: dict[int, list[Dial]], problem: Problem) -> None:
+    def sweep(family: str, dials: dict[int, list[Dial]]) -> None:
         for (k, target), families in found.items():
             points = families.setdefault(family, [])
             for dial in dials[k]:
-                peers = [some[0].seconds for name, some in families.items() if some and name != OURS]
-                limit = min(
-                    HOPELESS * points[0].seconds if points else math.inf,
-                    OUTCLASSED * min(peers, default=math.inf),
-                )
-                if point := dial.reaching(target, problem, exact[:, :k], limit):
-                    points[:] = sorted([*points, point], key=lambda point: point.seconds)[:3]
+                limits = [
+                    some[0].seconds * (HOPELESS if name == family else OUTCLASSED)
+                    for name, some in families.items()
+                    if some and name != OURS
+                ]
+                if point := dial.reaching(goals[k, target].sampled(), min(limits, default=math.inf)):
+                    points[:] = sorted([*points, point], key=SECONDS)[:kept]
 
-    ours = our_dials(gallery)
-    sweep(OURS, ours, problem)
-    for family, factory in faiss_factories(*even.gallery.shape):
-        sweep(family, faiss_dials(factory, even.gallery), even)
+    sweep(OURS, our_dials(problem.gallery))
+    for family, factory in faiss_factories(*problem.gallery.shape):
+        sweep(family, faiss_dials(factory, problem.gallery))
+    return found
 
+
+def measure(title: str, problem: Problem) -> None:
+    # Zeros leave the distances as they are, and let faiss pair the dimensions.
+    problem = Problem(*(np.pad(X, [(0, 0), (0, X.shape[1] % 2)]) for X in problem[:2]))
+    exact = ExactIndex().fit(problem.gallery).kneighbors(problem.queries, max(KS))[1]
+    goals = {(k, target): Goal(problem, exact[:, :k], target) for k, target in product(KS, TARGETS)}
     table, asked = [], []
-    for (k, target), families in found.items():
-        best = {}
+    for (k, target), families in finalists(problem, goals).items():
+        best, goal = {}, goals[k, target]
         for family, points in families.items():
-            some = queries if family == OURS else even.queries
-            if points:
-                point = min(
-                    (retimed(point, some, 5 if point.seconds < 0.1 else 2) for point in points),
-                    key=lambda point: point.seconds,
-                )
-                best[family] = point, latency(point.search, some)
-        peer = min(
-            (point for family, (point, _) in best.items() if family != OURS), key=lambda point: point.seconds
-        )
-        for family, (point, alone) in best.items():
-            ratios = [
-                f"{peer.seconds / point.seconds:.1f}x",
-                f"{peer.build_seconds / point.build_seconds:.1f}x",
+            close = [
+                point for point in points if point.seconds <= HOPELESS * points[0].seconds or family == OURS
             ]
-            figures = [
-                f"{point.recall:.4f}",
-                f"{1000 * point.seconds:.2f}",
-                ratios[0],
-                f"{point.build_seconds:.3f}",
-                ratios[1],
-            ]
-            table.append([k, target, family, point.name, *figures, f"{1e6 * alone:.0f}"])
-        seconds, rows = timed(partial(ours[k][0].search, target, queries))
-        asked.append([k, target, f"{problem.recall(rows, exact[:, :k]):.4f}", f"{1000 * seconds:.2f}"])
-    header = [
-        "k",
-        "Target",
-        "Index",
-        "Setting",
-        "Recall",
-        "ms",
-        "Against best faiss",
-        "Build s",
-        "Against that index",
-    ]
-    print_table(title, [*header, "One query, µs"], table)
+            if confirmed := [found for point in close if (found := point.dial.confirmed(point.step, goal))]:
+                best[family] = min(confirmed, key=SECONDS)
+        peer = min((point for family, point in best.items() if family != OURS), key=SECONDS)
+        for family, point in best.items():
+            dial = point.dial
+            table.append(
+                [
+                    *(k, target, family, dial.name.format(dial.values[point.step]), f"{point.recall:.4f}"),
+                    *(f"{1000 * point.seconds:.2f}", f"{peer.seconds / point.seconds:.1f}x"),
+                    *(f"{dial.build_seconds:.3f}", f"{peer.dial.build_seconds / dial.build_seconds:.1f}x"),
+                    f"{1e6 * latency(point.search, problem.queries):.0f}",
+                ]
+            )
+        index = CellIndex(recall=target, n_neighbors=k).fit(problem.gallery)
+        seconds, (_, rows) = timed(partial(index.kneighbors, problem.queries, k))
+        asked.append([k, target, f"{problem.recall(rows, goal.exact):.4f}", f"{1000 * seconds:.2f}"])
+    header = ["k", "Target", "Index", "Setting", "Recall", "ms", "Against best faiss", "Build s"]
+    print_table(title, [*header, "Against that index", "One query, µs"], table)
     print_table("CellIndex(recall=target, n_neighbors=k), not swept", ["k", "Target", "Recall", "ms"], asked)
