@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 from metricstudio.core import progress
 from metricstudio.core.errors import InputError
 from metricstudio.data.dataset import Dataset
+from metricstudio.data.remembered import remember
 from metricstudio.data.source import Source
 from metricstudio.data.summary import summarise
+from metricstudio.experiment.embedding import Embedding
+from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result
-from metricstudio.experiment.spec import Experiment
+from metricstudio.experiment.spec import Experiment, MethodSpec
 from metricstudio.gui.runs import Batch, Entry, Ledger, free_slot, tidy_name
 from metricstudio.gui.session import Loaded
 
@@ -40,7 +43,9 @@ def read_data(source: Source, known: Iterable[Dataset]) -> Loaded:
     with progress.part(0, 0.85, f"Reading {source.path.name}"):
         dataset = source.load()
     with progress.part(0.85, 1, f"Checking {source.path.name}"):
-        return Loaded(dataset, summarise(dataset), _replacements(dataset, known))
+        loaded = Loaded(dataset, summarise(dataset), _replacements(dataset, known))
+    remember(source.path, source.options)
+    return loaded
 
 
 def _replacements(dataset: Dataset, known: Iterable[Dataset]) -> dict[Dataset, Dataset]:
@@ -67,6 +72,13 @@ def find_data(result: Result, known: Iterable[Dataset], path: Path | None = None
             raise
         dataset, missing = outline_of(dataset), str(error)
     return Loaded(dataset, record_of(dataset).summary, _replacements(dataset, known), missing)
+
+
+def read_embedding(path: Path, dataset: Dataset) -> MethodSpec:
+    from metricstudio.experiment.api import as_spec
+
+    embedding = Embedding.read(path, dataset)
+    return as_spec(replace(embedding, name=f"{path.stem} (file)" if path.stem in METHODS else path.stem))
 
 
 # Projects

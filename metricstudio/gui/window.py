@@ -270,7 +270,7 @@ class MainWindow(QMainWindow):
         if self.session.writing:
             event.ignore()
             self.session.notify(Notice("The window will close once the file is written.", False))
-            filing.when_written(self.close)
+            filing.when_written(self._close_after_writing)
         elif self.session.unsaved and not self._leaving:
             event.ignore()
             self.files.settle(self.leave)
@@ -278,6 +278,10 @@ class MainWindow(QMainWindow):
             self.workbench.jobs.close()
             filing.close()
             super().closeEvent(event)
+
+    def _close_after_writing(self) -> None:
+        self.session.notify(None)
+        self.close()
 
     def leave(self) -> None:
         """Close, whether or not the runs are saved."""

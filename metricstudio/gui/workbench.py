@@ -14,9 +14,8 @@ from metricstudio.core.options import Option
 from metricstudio.core.progress import Progress
 from metricstudio.data.dataset import Dataset
 from metricstudio.data.questions import Question
-from metricstudio.data.remembered import recall, remember
+from metricstudio.data.remembered import recall
 from metricstudio.data.source import Source
-from metricstudio.experiment.embedding import Embedding
 from metricstudio.experiment.figures import format_seconds
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Result, Training
@@ -32,7 +31,15 @@ from metricstudio.features.cache import clear_cache
 from metricstudio.features.hub import DownloadNeeded, download_model
 from metricstudio.gui.filing import Autosave, Filing
 from metricstudio.gui.jobs import COMPILE, IMPORTS, Jobs, explain, without_flags
-from metricstudio.gui.reading import Opened, find_data, marks_of, read_data, read_pieces, read_project
+from metricstudio.gui.reading import (
+    Opened,
+    find_data,
+    marks_of,
+    read_data,
+    read_embedding,
+    read_pieces,
+    read_project,
+)
 from metricstudio.gui.runs import Batch, tidy_name
 from metricstudio.gui.session import Activity, Loaded, Notice, Session, Topic
 from metricstudio.gui.text import counted
@@ -88,7 +95,7 @@ class Workbench:
     def load(self, source: Source) -> None:
         """Read `source`. What is on show stays until that has succeeded."""
         self.stop()
-        work = partial(_read, source, self._known_data())
+        work = partial(read_data, source, self._known_data())
         self._load(source.path.name, work, self._loaded, partial(self._not_loaded, source))
 
     def _known_data(self) -> set[Dataset]:
@@ -260,7 +267,7 @@ class Workbench:
             self.run_methods([method])
 
         if self.can_run and self.session.dataset is not None:
-            self._load(path.name, partial(_read_embedding, path, self.session.dataset), run)
+            self._load(path.name, partial(read_embedding, path, self.session.dataset), run)
 
     def _run(self, experiment: Experiment, sweep: str = "", points: Collection[MethodSpec] = ()) -> None:
         session = self.session
@@ -391,19 +398,6 @@ def _compile() -> None:
     from metricstudio.experiment.warmup import warm_up
 
     warm_up()
-
-
-def _read(source: Source, known: set[Dataset]) -> Loaded:
-    loaded = read_data(source, known)
-    remember(source.path, source.options)
-    return loaded
-
-
-def _read_embedding(path: Path, dataset: Dataset) -> MethodSpec:
-    from metricstudio.experiment.api import as_spec
-
-    embedding = Embedding.read(path, dataset)
-    return as_spec(replace(embedding, name=f"{path.stem} (file)" if path.stem in METHODS else path.stem))
 
 
 def _abandoned(discarding: Path | None) -> list[Path]:

@@ -5,8 +5,11 @@ import pytest
 from PySide6.QtCore import Qt
 
 from metricstudio import compare
+from metricstudio.core.options import format_value
 from metricstudio.experiment import engine
-from metricstudio.experiment.spec import Execution, MethodSpec
+from metricstudio.experiment.registry import METHODS
+from metricstudio.experiment.spec import Execution, MethodSpec, learner_options, search_options
+from metricstudio.gui.panels.sweep import suggestions
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 
@@ -162,6 +165,14 @@ def test_a_sweep_of_bits_and_k_marks_its_winner_and_judges_each_k_by_its_own_bas
     ]
     assert marked == [best] and results.entry is best
     assert "picked on the test figures" in results.details.notes.text()
+
+
+def test_every_option_of_every_method_starts_with_values_that_it_takes():
+    for name in METHODS:
+        for option in (learner_options(name) | search_options()).values():
+            values = suggestions(option, features=30)
+            assert len(values) > 1, (name, option.name)
+            assert [option.parse(format_value(value)) for value in values] == list(values)
 
 
 def test_embeddings_from_a_file_become_a_run(three, tmp_path):

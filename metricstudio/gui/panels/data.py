@@ -117,7 +117,7 @@ class DataPanel(QFrame):
         self.locate = button(
             "Locate data…", lambda: workbench.ask_where(), role="link", help="Say where it is now."
         )
-        self.absence = label("The data has moved or changed.", "warning")
+        self.absence = label("Moved or changed.", "warning")
         self._absent = frame(row(self.absence, STRETCH, self.locate))
         self._adding = frame(row(self.add_test, self.add_pairs, STRETCH, spacing=14))
         self._added = frame(row(self.companion, self.drop_companion))

@@ -64,7 +64,7 @@ class RunDetails(QFrame):
                 f"Auto chose{where * (times < len(run.folds))}: {text.settings(choice)}" * bool(choice)
             )
             self.pin.setVisible(bool(choice) and entry.method in session.methods)
-            notes = [*[PICKED] * (entry in entry.batch.winners()), *notes]
+            notes = [*[f"★ {PICKED}"] * (entry in entry.batch.winners()), *notes]
         say(self.notes, " ".join(notes))
 
     def show_batch(self) -> None:
