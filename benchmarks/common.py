@@ -2,12 +2,18 @@
 
 import gzip
 import os
+import subprocess
+import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import psutil
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -32,6 +38,37 @@ def timed(work: Callable[[], T], repeats: int = 3, warm_up: bool = True) -> tupl
         result = work()
         seconds.append(time.perf_counter() - start)
     return min(seconds), result
+
+
+def _watch_memory(pid: int, over: Callable[[], bool]) -> int:
+    process, peak = psutil.Process(pid), 0
+    with suppress(psutil.NoSuchProcess):
+        while not over():
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.005)
+    return peak
+
+
+def peak_memory(work: Callable[[], T]) -> tuple[T, int]:
+    """The result of `work`, and how far it raised this process's resident bytes, sampled every 5 ms."""
+    before, done = psutil.Process().memory_info().rss, threading.Event()
+    with ThreadPoolExecutor(1) as watcher:
+        peak = watcher.submit(_watch_memory, os.getpid(), done.is_set)
+        try:
+            result = work()
+        finally:
+            done.set()
+        return result, max(0, peak.result() - before)
+
+
+def run_command(*arguments: object) -> tuple[float, int]:
+    """The seconds and peak resident bytes of one `metricstudio` command."""
+    start, command = time.perf_counter(), [sys.executable, "-m", "metricstudio", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peak = _watch_memory(process.pid, lambda: process.poll() is not None)
+    if process.wait():
+        print(f"Failed: {' '.join(command)}", file=sys.stderr)
+    return time.perf_counter() - start, peak
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

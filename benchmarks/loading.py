@@ -5,16 +5,14 @@ python -m benchmarks.loading
 
 import multiprocessing
 import tempfile
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
 
-from benchmarks.common import mnist, print_table
+from benchmarks.common import mnist, peak_memory, print_table
 from metricstudio.data.load import load_dataset
 
 REPEATS = 5
@@ -46,14 +44,7 @@ def best_times(path: Path, *readers: Callable[[Path], object]) -> list[float]:
 
 def peak_bytes(path: Path) -> int:
     """How far one load raises the memory of a fresh process."""
-    process = psutil.Process()
-    before = peak = process.memory_info().rss
-    loader = threading.Thread(target=load_dataset, args=(path,))
-    loader.start()
-    while loader.is_alive():
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.001)
-    return peak - before
+    return peak_memory(lambda: load_dataset(path))[1]
 
 
 def main() -> None:
