@@ -78,7 +78,9 @@ def stop_latency(window: MainWindow, start: Callable[[], object], after: float) 
 
     def spin(seconds: float) -> None:
         loop = QEventLoop()
-        QTimer.singleShot(round(1000 * seconds), Qt.TimerType.PreciseTimer, loop.quit)
+        timer = QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(loop.quit)
+        timer.start(round(1000 * seconds))
         loop.exec()
 
     start()

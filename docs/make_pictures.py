@@ -58,7 +58,8 @@ def show(window: MainWindow, title: str) -> View:
 def fashion(window: MainWindow) -> None:
     train(window, "fashion")
     show(window, "ROC")
-    save(window, "window", window)
+    settle(window)
+    window.grab().save(str(IMAGES / "window.png"))
 
     view = show(window, "Confusion")
     mistakes = view.canvas.plot.matrices[0].counts * (1 - np.eye(10))
@@ -67,6 +68,7 @@ def fashion(window: MainWindow) -> None:
 
     view = show(window, "Map")
     view.canvas.pointer = QPointF(*view.plot.pixels(view.canvas.box)[2][1][view.plot.sample.tested][0])
+    view.canvas.viewport().repaint()
     save(window, "map")
 
     window.resize(1280, 800)

@@ -66,11 +66,12 @@ class RunChoice(NarrowChoice):
 
 
 def most_telling(entries: Sequence[Entry], session: Session) -> Entry:
-    """The selected run or, failing that, the first that is no baseline."""
+    """The selected run or, failing that, the best exact one that is no baseline."""
 
-    def interest(entry: Entry) -> tuple[bool, bool]:
+    def interest(entry: Entry) -> tuple[bool, bool, bool, float]:
         known = METHODS.get(entry.method.name)
-        return entry.method == session.selection.method, not known or known.group != BASELINES
+        learned, error = not known or known.group != BASELINES, entry.run.metrics["error"] if entry.run else 1
+        return entry.method == session.selection.method, learned, not entry.method.approximate, -error
 
     return max(entries, key=interest)
 
