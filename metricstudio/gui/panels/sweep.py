@@ -22,13 +22,14 @@ _USUAL: dict[str, tuple[Value, ...]] = {
     "epsilon": (0.5, 1.0, 1.5, 2.0),
     "n_components": (2, 4, 8, 16),
     "kernel_width": (0.5, 1.0, 2.0),
-    "learning_rate": (0.003, 0.01, 0.03),
+    "learning_rate": (0.01, 0.03, 0.1),
+    "lift": (0.0, 1.0, 3.0),
     "neighbours": (1, 3, 10),
     "probes": (1, 4, 16),
     "recall": (0.8, 0.9, 0.99),
     "rows": (500, 1000, 2000),
     "steps": (128, 512, 2048),
-    "weight_decay": (0.0, 0.01, 0.1),
+    "weight_decay": (0.003, 0.03, 0.3),
 }
 
 
