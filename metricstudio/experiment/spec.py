@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from metricstudio.core.errors import InputError
@@ -37,6 +38,7 @@ _INDEX = Option(
 _HASH_TITLES = {"hyperplanes": "hash", "itq": "ITQ", "mdsh": "MDSH"}
 
 
+@cache
 def index_options() -> dict[str, Option]:
     """The search options that every method takes, by their names in a spec."""
     from metricstudio.search.cells import CellIndex
