@@ -61,7 +61,6 @@ EQUAL_TERMS = {
     "lift": 1.0,
     "n_components": 64,
     "learning_rate": 0.03,
-    "weight_decay": 0.03,
 }
 TIMED_STEPS = 2048
 
@@ -133,10 +132,10 @@ def csml() -> None:
         count = 16_000 if name == "LETTER" else 10_000
         split = data._replace(train=data.train[:count], train_labels=data.train_labels[:count])
         for kind in (QCSML, CSML):
+            # The two penalties mean different things, so each is validated first, outside the timing.
+            terms = EQUAL_TERMS | kind(**EQUAL_TERMS, steps=512).fit(split.train, split.train_labels).chosen_
             short, long = (
-                timed(
-                    partial(kind(**EQUAL_TERMS, steps=steps).fit, split.train, split.train_labels), repeats=2
-                )
+                timed(partial(kind(**terms, steps=steps).fit, split.train, split.train_labels), repeats=5)
                 for steps in (32, 32 + TIMED_STEPS)
             )
             step = (long[0] - short[0]) / TIMED_STEPS

@@ -81,6 +81,9 @@ def table(python: str, name: str) -> None:
     rows = []
     for rival, kinds in duels:
         theirs, their_wrong = peer(python, rival, fits[kinds[0]][2])
+        print(
+            f"metric-learn {rival}: {theirs:.2f} s, {their_wrong.mean():.2%}", file=sys.stderr
+        )  # it can take minutes
         rows.append([f"metric-learn {rival}", f"{theirs:.3f}", "", f"{100 * their_wrong.mean():.2f}", ""])
         for kind in kinds:
             seconds, wrong, _ = fits[kind]
