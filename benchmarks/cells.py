@@ -26,7 +26,7 @@ REFINED = {1: (32, 16, 8, 4, 2), 10: (8, 4, 2.5, 1.5)}  # candidates for each ne
 LARGE = 200_000  # faiss trains on no more rows, and a gallery past this has one HNSW graph
 # A dial short of the recall is left once it is this much slower than its family's best, or than faiss's.
 HOPELESS, OUTCLASSED = 1.3, 5
-SAMPLE = 1500  # queries that pick the finalists on a large gallery
+SAMPLE = 1500  # queries that pick the finalists on a large gallery; twice as many on others
 SECONDS = attrgetter("seconds")
 OURS = "CellIndex"
 
@@ -39,8 +39,8 @@ class Goal(NamedTuple):
     recall: float
 
     def sampled(self) -> "Goal":
-        """The same with fewer queries, if the gallery is large."""
-        count = SAMPLE if len(self.problem.gallery) > LARGE else None
+        """The same with fewer queries."""
+        count = SAMPLE if len(self.problem.gallery) > LARGE else 2 * SAMPLE
         return Goal(
             self.problem._replace(queries=self.problem.queries[:count]), self.exact[:count], self.recall
         )
