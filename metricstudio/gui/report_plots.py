@@ -187,7 +187,7 @@ def _neighbours(result: Result, runs: Keyed) -> Captioned:
 def _strip(key: Key, run: Run, split: int, place: int) -> Strip:
     fold = run.folds[split]
     found = fold.neighbours[place] >= 0
-    in_bits = dict(run.method.options).get("rerank") is False
+    in_bits = run.method.counts_bits and dict(run.method.options).get("rerank") is False
     return Strip(
         key, fold.neighbours[place][found], fold.distances[place][found], fold.predicted[place], in_bits
     )
@@ -195,7 +195,7 @@ def _strip(key: Key, run: Run, split: int, place: int) -> Strip:
 
 def _pairs(result: Result, runs: Keyed) -> Captioned:
     for key, run in runs:
-        fold, in_bits = run.folds[0], run.method.hashed
+        fold, in_bits = run.folds[0], run.method.counts_bits
         if fold.threshold is not None:
             worst = PairScores.of(result.splits[0].pairs, fold.pair_distances).worst(
                 fold.threshold, _WORST_PAIRS
