@@ -1,10 +1,14 @@
 """Opening the window."""
 
+import multiprocessing
 import os
 import sys
 from pathlib import Path
 
 from metricstudio.gui.display import display_checked
+
+# The window has gone by then. A worker process that is starting needs a few seconds before it can be stopped.
+_SECONDS_TO_END = 8.0
 
 
 def launch(path: Path | None = None) -> int:
@@ -25,8 +29,10 @@ def launch(path: Path | None = None) -> int:
     window.workbench.filing.read_recent()
     window.workbench.look_for_crashes()
     status = app.exec()
-    if not window.workbench.jobs.close(seconds=1.0):
+    if not window.workbench.jobs.close(seconds=_SECONDS_TO_END):
         # A library call that cannot be interrupted is still running; shutting down under it would crash.
+        for worker in multiprocessing.active_children():
+            worker.terminate()
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(status)
