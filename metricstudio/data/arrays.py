@@ -179,7 +179,7 @@ def _from_named(path: Path, arrays: dict[str, Any], options: ImportOptions) -> T
         fitting = [key for key in vectors if arrays[key].size == shape[0] and plain(key) not in _SIDE_NAMES]
         if len(fitting) > 1:
             raise LabelQuestion(
-                f"Which array of {path.name} holds the labels (--label): {listed(fitting)}?", fitting
+                f"Which array of {path.name} holds the labels (--label)? It has {listed(fitting)}.", fitting
             )
         label = fitting[0] if fitting else None
     table = _table(path, arrays[matrix], arrays[label] if label else None, sides)

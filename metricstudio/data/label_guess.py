@@ -73,7 +73,7 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
     elif len(keys) == 1:
         doubt = "It has a single column, so check the separator (--separator)."
     raise LabelQuestion(
-        f"Which column of {table.name} is the label? {doubt} Give its name or number (--label), or 'none'.",
+        f"Which column of {table.name} is the label, the class of each row (--label NAME, NUMBER or none)? {doubt}",
         names,
     )
 

@@ -28,12 +28,16 @@ METHODS = {
     "qcsml": Method(
         "QCSML",
         MAIN,
-        "Learns a projection whose cosine tells classes apart; suits wide data.",
+        "Learns a projection in which angles tell classes apart; suits wide data.",
         "qcsml.QCSML",
         15,
     ),
     "kissme": Method(
-        "KISSME", MAIN, "Learns a distance from pair statistics in closed form; fast.", "kissme.KISSME", 3
+        "KISSME",
+        MAIN,
+        "Stretches the directions in which classes differ, shrinks the rest; fast.",
+        "kissme.KISSME",
+        3,
     ),
     "euclidean": Method(
         "Euclidean", BASELINES, "Straight-line distance: the one to beat.", "baselines.Euclidean"
