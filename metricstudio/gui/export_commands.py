@@ -153,10 +153,12 @@ class ExportCommands:
     def _list_models(self, menu: Menu) -> None:
         refit = "Its method is fitted again on all the data."
         menu.add(
-            "With its gallery…", partial(self.save_model, True), help=f"{refit} It can search and classify."
+            "With the data, to search and classify…",
+            partial(self.save_model, True),
+            help=f"{refit} The file holds every item's vector, id and label.",
         )
         menu.add(
-            "Without the gallery…",
+            "Without the data, to compare pairs…",
             partial(self.save_model, False),
             help=f"{refit} It holds no training item.",
         )

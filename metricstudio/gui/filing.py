@@ -17,6 +17,7 @@ from metricstudio.experiment.spec import Experiment, MethodSpec
 from metricstudio.gui.jobs import COMPILE, IMPORTS, Jobs, explain
 from metricstudio.gui.reading import as_project
 from metricstudio.gui.recent import add_recent, recent_files, set_recent
+from metricstudio.gui.remarks import model_advice
 from metricstudio.gui.runs import Entry
 from metricstudio.gui.session import Activity, Notice, Session, Topic
 from metricstudio.storage.recovery import Journal
@@ -49,20 +50,20 @@ class Filing:
         self,
         path: Path,
         work: Callable[[], Any],
-        done: Callable[[], object] | None = None,
+        done: Callable[[Any], object] | None = None,
         kind: str = "exporting",
     ) -> None:
-        """Run `work` once earlier writes to `path` have ended."""
+        """Run `work` once earlier writes to `path` have ended, and pass what it returns to `done`."""
         if (source := self.session.source) and path.resolve() in [
             each.resolve() for each in (source.path, source.test, source.pairs) if each
         ]:
             self.session.notify(Notice(f"{path.name} is the open data. Choose another name."))
             return
 
-        def finish(_: object) -> None:
+        def finish(outcome: object) -> None:
             self.session.say(f"{'Saved' if kind == 'saving' else 'Wrote'} {path}")
             if done:
-                done()
+                done(outcome)
 
         self._start(_Write(path, Activity(kind, Progress(0.0, f"Writing {path.name}", None))), work, finish)
 
@@ -130,7 +131,7 @@ class Filing:
             return
         ledger, revision = session.ledger, session.revision
 
-        def saved() -> None:
+        def saved(_: None) -> None:
             self.note_recent(path)
             if session.ledger is ledger:
                 session.mark_saved(path, revision)
@@ -173,7 +174,8 @@ class Filing:
         """Fit the run's method on all the data, and write the model or, into a folder, its arrays."""
         batch = entry.batch
         experiment = Experiment((entry.method,), batch.protocol, batch.features)
-        self.write(path, partial(_export_model, batch.dataset, experiment, path, gallery, arrays))
+        work = partial(_export_model, batch.dataset, experiment, path, gallery, arrays)
+        self.write(path, work, lambda advice: self.session.notify(Notice(advice, False)))
 
 
 def _save(project: "Project", path: Path) -> None:
@@ -182,7 +184,7 @@ def _save(project: "Project", path: Path) -> None:
     save_project(project, path)
 
 
-def _export_model(dataset: Dataset, experiment: Experiment, path: Path, gallery: bool, arrays: bool) -> None:
+def _export_model(dataset: Dataset, experiment: Experiment, path: Path, gallery: bool, arrays: bool) -> str:
     from metricstudio.experiment.model import train_model
     from metricstudio.storage.model_file import export_arrays, save_model
 
@@ -193,6 +195,7 @@ def _export_model(dataset: Dataset, experiment: Experiment, path: Path, gallery:
         )
     with progress.part(0.95, 1, f"Writing {path.name}"):
         (export_arrays if arrays else save_model)(model, path)
+    return model_advice(model, path.name, arrays)
 
 
 @dataclass

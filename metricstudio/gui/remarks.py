@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from metricstudio.core.options import AUTO, Value, options_of
+from metricstudio.core.options import AUTO, Option, Value, options_of
 from metricstudio.data.dataset import Dataset
 from metricstudio.data.summary import Summary
 from metricstudio.experiment.registry import METHODS
@@ -14,7 +16,16 @@ from metricstudio.features.settings import FeatureSettings
 from metricstudio.gui.runs import Batch, Entry
 from metricstudio.gui.text import counted, short
 
+if TYPE_CHECKING:
+    from metricstudio.experiment.model import Model
+
 PICKED = "It has its sweep's lowest error, but was picked on the test figures, so that figure is optimistic."
+
+# The settings under which a learner leaves the distance as it was, and how to make it learn all the same.
+_UNLEARNED: dict[str, tuple[dict[str, Value], str]] = {
+    "kissme": ({"blend": 1}, "Set its Euclidean share (under Advanced) to 0"),
+    "qcsml": ({"steps": 0, "init": "identity"}, "Set its Steps (under Advanced)"),
+}
 
 
 def findings(summary: Summary) -> list[tuple[str, list[str]]]:
@@ -37,10 +48,59 @@ def findings(summary: Summary) -> list[tuple[str, list[str]]]:
     return [(phrase, details) for count, phrase, details in found if count]
 
 
+def _options(method: MethodSpec) -> dict[str, Option]:
+    learner = learner_options(method.name) if method.name in METHODS else {}
+    return learner | {
+        name: each for name, each in search_options().items() if method.hashed or name == "hash"
+    }
+
+
 def usual_choice(run: Run) -> tuple[dict[str, Value], int]:
     """The settings that "auto" chose most often, and on how many splits."""
     choice, times = Counter(tuple(fold.chosen.items()) for fold in run.folds).most_common(1)[0]
     return dict(choice), times
+
+
+def choice_in_words(run: Run) -> str:
+    """What "auto" became, under the names that the method's form uses."""
+    choice, times = usual_choice(run) if run.folds else ({}, 0)
+    declared = _options(run.method)
+    words = ", ".join(
+        f"{declared[name].title.lower() if name in declared else name}: {short(value)}"
+        for name, value in choice.items()
+    )
+    where = f" on {times} of {len(run.folds)} splits" if times > 1 else " on the first split"
+    return f"Auto chose{where * (times < len(run.folds))} — {words}" if choice else ""
+
+
+def unlearned(run: Run) -> str:
+    """Why a learned metric looks just like the plain distance, if it does."""
+    plain, remedy = _UNLEARNED.get(run.method.name, ({}, ""))
+    kept = [bool(plain) and plain.items() <= fold.chosen.items() for fold in run.folds]
+    if not any(kept):
+        return ""
+    where = f" on {sum(kept)} of {len(kept)} splits{', the first included' * kept[0]}" * (not all(kept))
+    return (
+        f"{METHODS[run.method.name].title} kept the plain distance{where}: "
+        f"learning did not clearly help in validation. {remedy} to see it learn."
+    )
+
+
+def model_advice(model: "Model", name: str, arrays: bool) -> str:
+    """A model's own threshold, and the first step in using it."""
+    threshold = (
+        "There was too little data to set a threshold."
+        if model.threshold is None
+        else f"Pairs at most {model.threshold:.4g} apart count as the same; this threshold was set anew for "
+        "the final fit, so it is not the one in the ROC view."
+    )
+    if arrays:
+        use = "embedding.npy holds a vector for each row of gallery.csv."
+    elif len(model.gallery):
+        use = "Query it with “metricstudio query MODEL DATA”, or with metricstudio.load_model in Python."
+    else:
+        use = "In Python, metricstudio.load_model opens it."
+    return f"Wrote {name}. {threshold} {use}"
 
 
 def rivals_of(run: Run, runs: Sequence[Run]) -> list[Run]:
@@ -56,7 +116,8 @@ def sentence(run: Run, runs: Sequence[Run], titles: Mapping[MethodSpec, str]) ->
     if run.verdict is None:
         if len(rivals) > 1:
             return f"{title} is the baseline for the other methods."
-        return f"{title} has no other run with the same k to be judged against."
+        same_k = " with the same k" * any(other.method.k != run.method.k for other in runs)
+        return f"{title} has no other run{same_k} to be compared with yet."
     rest = run.verdict.text.removeprefix(run.method.title)
     for baseline in (other.method for other in rivals if other.verdict is None and other.method in titles):
         for phrase in (" against {}.", " from {};"):
@@ -70,11 +131,19 @@ def _judging(batch: Batch) -> dict[str, str]:
     return {option.title: short(values[name]) for name, option in declared.items()}
 
 
+def _companion(dataset: Dataset) -> Path | None:
+    return dataset.source and (dataset.source.test or dataset.source.pairs)
+
+
 def staleness(batch: Batch, dataset: Dataset | None, current: Batch | None) -> str:
     """What sets a stale batch apart from the one on show, in a few words."""
     if batch.dataset is not dataset:
-        namesake = dataset is not None and dataset.name == batch.dataset.name
-        return f"{'another version of ' * namesake}{batch.dataset.name}"
+        if dataset is None or dataset.name != batch.dataset.name:
+            return batch.dataset.name
+        then, chosen = _companion(batch.dataset), _companion(dataset)
+        if then == chosen:
+            return "the data has changed"
+        return f"with {then.name}" if then else f"without {chosen.name if chosen else ''}"
     now = _judging(current) if current else {}
     changed = [
         f"{title.lower()} {value}"
@@ -88,10 +157,8 @@ def settings_of(entry: Entry) -> dict[str, str]:
     """Every setting behind a finished run, by its title. An "auto" is followed by what it became."""
     method, batch = entry.method, entry.batch
     settings = {"Data": batch.dataset.name}
-    declared = learner_options(method.name) if method.name in METHODS else {}
-    declared |= {name: option for name, option in search_options().items() if method.hashed or name == "hash"}
     chosen = usual_choice(entry.run)[0] if entry.run and entry.run.folds else {}
-    for name, option in declared.items():
+    for name, option in _options(method).items():
         value = dict(method.options).get(name, option.default)
         settings[option.title] = f"{AUTO}: {short(chosen[name])}" if name in chosen else short(value)
     settings |= _judging(batch)

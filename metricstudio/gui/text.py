@@ -1,7 +1,7 @@
 """Words for the window. Users' text goes into plain-text widgets, or into markup through `escape`."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from metricstudio.core.options import AUTO, Value, format_value
 from metricstudio.experiment.figures import Figure
@@ -42,7 +42,3 @@ def interval(figure: Figure, estimate: Estimate) -> str:
 
 def short(value: Value) -> str:
     return AUTO if value is None else f"{value:.3g}" if isinstance(value, float) else format_value(value)
-
-
-def settings(values: Mapping[str, Value]) -> str:
-    return ", ".join(f"{name}={short(value)}" for name, value in values.items())

@@ -32,7 +32,7 @@ def export(user, *entries, to=None):
     user.pick(user.window.exports.menu, *entries)
     if to:
         user.name_file(to)
-    assert not user.window.banner.isVisible(), user.window.banner.message.text()
+    assert not (user.session.notice and user.session.notice.error), user.session.notice.text
     return QApplication.clipboard().text()
 
 
@@ -74,11 +74,15 @@ def test_each_plot_of_the_open_view_can_be_saved(renamed, tmp_path):
 
 def test_a_run_becomes_a_model_of_all_the_data(renamed, tmp_path):
     renamed.select(2)
-    export(renamed, "Model of the selected run", "With its gallery…", to=tmp_path / "whole")
-    export(renamed, "Model of the selected run", "Without the gallery…", to=tmp_path / "bare")
+    export(
+        renamed, "Model of the selected run", "With the data, to search and classify…", to=tmp_path / "whole"
+    )
+    advice = renamed.window.banner.message.text()
+    export(renamed, "Model of the selected run", "Without the data, to compare pairs…", to=tmp_path / "bare")
     export(renamed, "Model of the selected run", "As NumPy arrays…", to=tmp_path / "arrays")
     whole, bare = load_model(tmp_path / "whole.msmodel"), load_model(tmp_path / "bare.msmodel")
     assert (len(whole.gallery), len(bare.gallery), whole.method) == (150, 0, renamed.session.methods[2])
+    assert f"at most {whole.threshold:.4g} apart" in advice and "metricstudio query" in advice
     assert whole.classify([5.0, 3.4, 1.5, 0.2]) == ["setosa"]
     np.testing.assert_allclose(np.load(tmp_path / "arrays/embedding.npy"), whole.gallery.vectors, atol=1e-6)
     assert np.load(tmp_path / "arrays/codes.npy").shape == (150, 2)

@@ -53,7 +53,9 @@ def test_bad_rows_open_the_preview_and_the_answer_is_remembered(user, tmp_path):
     assert "oops" in preview.problem.text() and not preview.load.isEnabled()
     user.press(preview.answers.itemAt(0).widget())
     user.press(preview.load)
-    assert len(user.session.dataset) == 150 and "1 skipped" in user.window.data.findings.text()
+    assert (
+        len(user.session.dataset) == 150 and "1\N{NO-BREAK SPACE}skipped" in user.window.data.findings.text()
+    )
     user.pick(user.window.samples_menu, "Wine")
     user.open(path)
     assert user.dialog() is None and user.session.source.path == path

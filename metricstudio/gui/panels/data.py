@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame
@@ -157,9 +158,14 @@ class DataPanel(QFrame):
             facts.append(counted(summary.features, "feature"))
         facts.append(counted(len(summary.classes), "class", "classes"))
         labelled = f"\nLabel: {summary.label}" if summary.label and summary.features is not None else ""
+        if self.session.dataset is not None and (cameras := self.session.dataset.cameras) is not None:
+            labelled += " · " + counted(len(np.unique(cameras)), "camera")
         self.shape.setText(" · ".join(facts) + labelled)
         self.bars.set_classes(summary.classes)
-        say(self.findings, " · ".join(phrase for phrase, _ in findings(summary)))
+        say(
+            self.findings,
+            " · ".join(phrase.replace(" ", "\N{NO-BREAK SPACE}") for phrase, _ in findings(summary)),
+        )
         if source.test:
             self.companion.setText(f"Test: {source.test.name} ({summary.test_samples or 0:,})")
         elif source.pairs:

@@ -43,7 +43,7 @@ class MethodEditor(QDialog):
         self.index = OptionsForm(index, _SEARCH, title_width=140)
         self.spec = ElidedLabel("small")
         self.problem = label(role="error", wrap=True)
-        self.save = button("Save" if replacing else "Add", self.accept, role="primary")
+        self.save = button("Apply" if replacing else "Add", self.accept, role="primary")
         self.save.setDefault(True)
         self.reset = button("Reset to defaults", self._reset, role="link")
         self._cards = frame(row(_card("METRIC", self.learner), _card("SEARCH", self.index), spacing=10))

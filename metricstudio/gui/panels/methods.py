@@ -20,6 +20,14 @@ from metricstudio.gui.workbench import Workbench
 _ROW_HEIGHT = 25
 
 
+def _explanation(method: MethodSpec) -> str:
+    if method.hashed:
+        return (
+            "The same distance, searched through short binary codes: quicker on large data, but approximate."
+        )
+    return METHODS[method.name].summary
+
+
 class MethodsPanel(QFrame):
     def __init__(self, workbench: Workbench, add_embedding: Callable[[], None]) -> None:
         super().__init__()
@@ -55,9 +63,10 @@ class MethodsPanel(QFrame):
         }
         for key, action in keys.items():
             on_key(key, self.list, action)
-        self.empty = label("Add a method with +.", "small")
+        self.about = label(role="small", wrap=True)
+        self.list.currentRowChanged.connect(self._describe)
         heading = row(label("METHODS", "heading"), STRETCH, *self._for_one, self.add_button, spacing=0)
-        self.setLayout(column(heading, self.list, self.empty, spacing=2, margins=SECTION))
+        self.setLayout(column(heading, self.list, self.about, spacing=2, margins=SECTION))
         styled(self, "section")
         self.session.watch(Topic.METHODS | Topic.THEME, self._refresh)
         self.session.watch(Topic.ACTIVITY | Topic.PLAN, self._enable)
@@ -99,18 +108,23 @@ class MethodsPanel(QFrame):
     def _refresh(self) -> None:
         methods = self.session.methods
         place = len(methods) - 1 if 0 < self.list.count() < len(methods) else max(0, self.list.currentRow())
+        self.list.blockSignals(True)  # its rows are not those of `methods` until it is filled
         self.list.clear()
         for method in methods:
             item = QListWidgetItem(
                 dot_icon(theme.current().run_colour(self.session.slot_of(method))), method.title
             )
-            item.setToolTip(tip(method.title, METHODS[method.name].summary, "Double-click for its options."))
+            item.setToolTip(tip(method.title, _explanation(method), "Double-click for its options."))
             item.setSizeHint(QSize(0, _ROW_HEIGHT))
             self.list.addItem(item)
         self.list.setCurrentRow(min(place, len(methods) - 1))
+        self.list.blockSignals(False)
         self.list.setFixedHeight(_ROW_HEIGHT * len(methods))
-        self.empty.setVisible(not methods)
+        self._describe()
         self._enable()
+
+    def _describe(self) -> None:
+        self.about.setText(_explanation(self.current) if self.current else "Add a method with +.")
 
     def _enable(self) -> None:
         for each in self._for_one:

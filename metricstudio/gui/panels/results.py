@@ -31,6 +31,8 @@ from metricstudio.gui.workbench import Workbench
 _PADDING = 8
 _TICK_WIDTH = 21
 _BESIDE_NAME = 66  # the tick, the dot and the padding
+_LEAST_NAME_WIDTH = 205
+_VERDICT_WIDTH = 175
 _STALE_IN_SIGHT = 2  # rows that the table grows by for them
 
 
@@ -46,7 +48,10 @@ class _CellPainter(QStyledItemDelegate):
         if index.column() == 0:
             self._paint_name(painter, QStyleOptionViewItem(option), index)
             return
-        box = QRectF(option.rect).adjusted(_PADDING, 0, -_PADDING, -1)
+        box = QRectF(option.rect).adjusted(0, 0, -_PADDING, -1)
+        align = Qt.AlignmentFlag(index.data(Role.TextAlignmentRole))
+        if align != RIGHT:
+            box.setLeft(box.left() + _PADDING)
         painter.save()
         if aside := index.data(ASIDE):
             faint = index.data(Role.ForegroundRole).name() == theme.current().faint
@@ -54,10 +59,7 @@ class _CellPainter(QStyledItemDelegate):
                 painter, box, aside, theme.current().faint if faint else theme.current().muted, 11, RIGHT
             )
             box.setRight(box.right() - self.aside_width)
-        colour, align = (
-            index.data(Role.ForegroundRole).name(),
-            Qt.AlignmentFlag(index.data(Role.TextAlignmentRole)),
-        )
+        colour = index.data(Role.ForegroundRole).name()
         draw_text(painter, box, index.data(), colour, 13, align, bold=index.data(Role.FontRole).bold())
         painter.restore()
 
@@ -115,7 +117,7 @@ class ResultsPanel(QFrame):
             action.setChecked(key in self.model.wanted)
             action.setToolTip(text.tip(figure.help))
             action.toggled.connect(partial(self._show_figure, key))
-        figures = button("Figures", role="menu", help="Choose the table's columns.")
+        figures = button("Columns", role="menu", help="Show more figures, such as Rank-1 or TAR.")
         figures.setMenu(self.figures_menu)
         self.run_button = self.actions_menu.opener(
             "Run", help="Rename, delete, sweep or export the selected run."
@@ -313,6 +315,12 @@ class ResultsPanel(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_columns()
+        # While the table was lower, keeping the selected run in sight may have scrolled the baseline away.
+        if (
+            not self._picked
+            and len(self.session.entries) * Table.ROW_HEIGHT <= self.table.viewport().height()
+        ):
+            self.table.scrollToTop()
 
     def _note_training(self) -> None:
         training = [bool(entry.live) for entry in self.session.entries]
@@ -352,8 +360,13 @@ class ResultsPanel(QFrame):
             title = text_width(model.headerData(place, Qt.Orientation.Horizontal), 12) + 12
             widths.append(max(widest + aside, title, 44) + 2 * _PADDING)
         room = self.width() - 14
-        widths[-1] = 185
-        widths[0] = max(220, min(widths[0] + _BESIDE_NAME - 2 * _PADDING, room - sum(widths[1:])))
+        widths[-1] = _VERDICT_WIDTH
+        widths[0] = max(
+            _LEAST_NAME_WIDTH, min(widths[0] + _BESIDE_NAME - 2 * _PADDING, room - sum(widths[1:]))
+        )
+        # The gaps between the figures close up before the verdict is pushed out of sight.
+        tighter = min(_PADDING, max(0, sum(widths) - room) / (len(widths) - 2))
+        widths[1:-1] = [width - tighter for width in widths[1:-1]]
         spare = min(24, max(0, room - sum(widths)) / len(widths))
         for place, width in enumerate(widths):
             self.table.setColumnWidth(place, int(width + spare))

@@ -5,8 +5,7 @@ from PySide6.QtWidgets import QFrame
 
 from metricstudio.core.errors import InputError
 from metricstudio.experiment.spec import MethodSpec
-from metricstudio.gui import text
-from metricstudio.gui.remarks import PICKED, sentence, usual_choice
+from metricstudio.gui.remarks import PICKED, choice_in_words, sentence, unlearned, usual_choice
 from metricstudio.gui.runs import Entry
 from metricstudio.gui.session import Notice
 from metricstudio.gui.widgets import ElidedLabel, button, column, frame, label, row, say, styled
@@ -52,20 +51,18 @@ class RunDetails(QFrame):
             self.verdict.setText(" ")
             self.chosen.setText("")
         elif stale:
-            self.verdict.setText(f"{entry.title} is stale: it was judged differently, so it is not compared.")
+            self.verdict.setText(
+                f"{entry.title} is stale: it ran on other data or splits, so it is not compared."
+            )
             self.chosen.setText(f"{result.dataset.name}. {result.protocol}")
         else:
             self.verdict.setText(
                 sentence(run, result.runs, {each.method: each.title for each in session.entries})
             )
-            choice, times = usual_choice(run) if run.folds else ({}, 0)
-            where = f" on {times} of {len(run.folds)} splits" if times > 1 else " on the first split"
-            self.chosen.setText(
-                f"Auto chose{where * (times < len(run.folds))}: {text.settings(choice)}" * bool(choice)
-            )
-            self.pin.setVisible(bool(choice) and entry.method in session.methods)
-            notes = [*[f"★ {PICKED}"] * (entry in entry.batch.winners()), *notes]
-        say(self.notes, " ".join(notes))
+            self.chosen.setText(choice_in_words(run))
+            self.pin.setVisible(bool(self.chosen.text()) and entry.method in session.methods)
+            notes = [*[f"★ {PICKED}"] * (entry in entry.batch.winners()), unlearned(run), *notes]
+        say(self.notes, " ".join(filter(None, notes)))
 
     def show_batch(self) -> None:
         if self.entry:
