@@ -20,6 +20,7 @@ from metricstudio.core.errors import Cancelled, InputError
 THREAD_PREFIX = "metricstudio-job"
 # Two threads that import one library at once can each see it half made, so other jobs wait for these channels.
 IMPORTS, COMPILE = "imports", "compile"
+LOAD = "load"  # one at a time of whatever is read or downloaded
 
 _FLAG_HINT = re.compile(r" \(--[a-z-]+[^()]*\)")  # such as " (--label)", which is for the command line
 _log = logging.getLogger(__name__)

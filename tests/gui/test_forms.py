@@ -74,7 +74,7 @@ def test_the_protocol_is_put_in_words_and_an_impossible_one_blocks_train(user):
 def test_a_pretrained_model_is_fetched_only_on_request(user, monkeypatch):
     from metricstudio.experiment import engine
     from metricstudio.features.hub import DownloadNeeded
-    from metricstudio.gui import workbench
+    from metricstudio.gui import trainer
 
     fetched, trained_with = [], []
 
@@ -83,7 +83,7 @@ def test_a_pretrained_model_is_fetched_only_on_request(user, monkeypatch):
         raise DownloadNeeded(experiment.features.model)
 
     monkeypatch.setattr(engine, "run_experiment", run_experiment)
-    monkeypatch.setattr(workbench, "download_model", fetched.append)
+    monkeypatch.setattr(trainer, "download_model", fetched.append)
     user.sample("fashion")
     fields = user.window.evaluation.features.fields
     assert not fields["model"].editor.isVisible()
