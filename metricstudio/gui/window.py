@@ -113,8 +113,9 @@ class MainWindow(QMainWindow):
 
         self._show_project()
         self.setAcceptDrops(True)
-        self.setMinimumSize(1000, 600)
-        self.resize((self.screen().availableSize() * 0.92).boundedTo(QSize(1480, 940)))
+        room = self.screen().availableSize() * 0.92
+        self.setMinimumSize(room.boundedTo(QSize(1000, 600)))  # or Train is off a small screen at 200%
+        self.resize(room.boundedTo(QSize(1480, 940)))
         self.pages.setFocus()
         self.session.watch(Topic.DATA, self._show_data)
         self.session.watch(Topic.PROJECT, self._show_project)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt, QTimer
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
@@ -186,7 +186,7 @@ class ImportPreview(QDialog):
         )
         layout.setStretchFactor(body, 1)
         self.setLayout(layout)
-        self.resize(1000, 580)
+        self.resize((self.screen().availableSize() * 0.9).boundedTo(QSize(1000, 580)))
 
     def change(self, options: ImportOptions) -> None:
         """Read the start of the file again with these options."""
