@@ -11,7 +11,7 @@ from metricstudio.data.dataset import Dataset
 from metricstudio.data.summary import Summary
 from metricstudio.experiment.registry import METHODS
 from metricstudio.experiment.result import Run
-from metricstudio.experiment.spec import MethodSpec, Protocol, learner_options, search_options
+from metricstudio.experiment.spec import CELL_OPTIONS, MethodSpec, Protocol, learner_options, search_options
 from metricstudio.features.settings import FeatureSettings
 from metricstudio.gui.runs import Batch, Entry
 from metricstudio.gui.text import counted, short
@@ -23,8 +23,8 @@ PICKED = "It has its sweep's lowest error, but was picked on the test figures, s
 
 # The settings under which a learner leaves the distance as it was, and how to make it learn all the same.
 _UNLEARNED: dict[str, tuple[dict[str, Value], str]] = {
-    "kissme": ({"blend": 1}, "Set its Euclidean share (under Advanced) to 0"),
-    "qcsml": ({"steps": 0, "init": "identity"}, "Set its Steps (under Advanced)"),
+    "kissme": ({"blend": 1}, "set Euclidean share (Advanced) to 0"),
+    "qcsml": ({"steps": 0, "init": "identity"}, "set Steps (Advanced)"),
 }
 
 
@@ -50,9 +50,9 @@ def findings(summary: Summary) -> list[tuple[str, list[str]]]:
 
 def _options(method: MethodSpec) -> dict[str, Option]:
     learner = learner_options(method.name) if method.name in METHODS else {}
-    return learner | {
-        name: each for name, each in search_options().items() if method.hashed or name == "hash"
-    }
+    # The first two are there for every run, so that one with neither differs from one with either.
+    used = {"hash", "index", *(CELL_OPTIONS if method.approximate else ())}
+    return learner | {name: each for name, each in search_options().items() if method.hashed or name in used}
 
 
 def usual_choice(run: Run) -> tuple[dict[str, Value], int]:
@@ -66,7 +66,7 @@ def choice_in_words(run: Run) -> str:
     choice, times = usual_choice(run) if run.folds else ({}, 0)
     declared = _options(run.method)
     words = ", ".join(
-        f"{declared[name].title.lower() if name in declared else name}: {short(value)}"
+        f"{declared[name].title if name in declared else name}: {short(value)}"
         for name, value in choice.items()
     )
     where = f" on {times} of {len(run.folds)} splits" if times > 1 else " on the first split"
@@ -79,10 +79,10 @@ def unlearned(run: Run) -> str:
     kept = [bool(plain) and plain.items() <= fold.chosen.items() for fold in run.folds]
     if not any(kept):
         return ""
-    where = f" on {sum(kept)} of {len(kept)} splits{', the first included' * kept[0]}" * (not all(kept))
+    where = f" on {sum(kept)} of {len(kept)} splits" * (not all(kept))
     return (
-        f"{METHODS[run.method.name].title} kept the plain distance{where}: "
-        f"learning did not clearly help in validation. {remedy} to see it learn."
+        f"{METHODS[run.method.name].title} kept the plain distance{where}, as learning did not clearly help. "
+        f"To force it, {remedy}."
     )
 
 
@@ -132,7 +132,7 @@ def _judging(batch: Batch) -> dict[str, str]:
 
 
 def _companion(dataset: Dataset) -> Path | None:
-    return dataset.source and (dataset.source.test or dataset.source.pairs)
+    return (dataset.source.test or dataset.source.pairs) if dataset.source else None
 
 
 def staleness(batch: Batch, dataset: Dataset | None, current: Batch | None) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from metricstudio.experiment.registry import METHODS
+from metricstudio.experiment.spec import index_options
 
 
 def write_table(path, header, rows):
@@ -58,3 +59,16 @@ def test_a_reopened_project_shows_its_whole_table_on_a_small_screen(user, anothe
     later.open(tmp_path / "both.msproj")
     table = later.window.results.table
     assert (table.verticalScrollBar().value(), table.horizontalScrollBar().maximum()) == (0, 0)
+
+
+def test_runs_that_differ_only_in_their_cells_show_it(user):
+    user.sample("iris")
+    user.use("euclidean", "euclidean:index=cells,probes=1", "euclidean:index=cells,probes=2")
+    user.train()
+    user.press(user.window.results.settings)
+    probes = index_options()["probes"].title
+    assert (user.column("Look in"), user.column(probes)) == (["auto", "cells", "cells"], ["–", "1", "2"])
+
+
+def test_the_window_fits_the_screen(window):
+    assert window.screen().availableSize().expandedTo(window.minimumSize()) == window.screen().availableSize()

@@ -95,7 +95,7 @@ def test_the_verdict_is_shown_and_chosen_settings_can_be_pinned(trained):
     results, run = trained.window.results, trained.session.result.runs[1]
     trained.click(results.table.viewport(), results.table.visualRect(results.model.index(1, 2)).center())
     assert results.details.verdict.text() == run.verdict.text
-    assert "scaling: " in results.details.chosen.text()
+    assert "Scaling: " in results.details.chosen.text()
     trained.press(results.details.pin)
     assert trained.session.methods[1] in [MethodSpec.of("kissme", fold.chosen) for fold in run.folds]
     trained.train()

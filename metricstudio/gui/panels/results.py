@@ -123,7 +123,10 @@ class ResultsPanel(QFrame):
             "Run", help="Rename, delete, sweep or export the selected run."
         )
 
-        self.hint = label("Press Train to compare the methods on this data.", "muted")
+        self.hint = label(
+            "Press Train to compare the methods on this data.\nThe Map tab then shows what each one does to it.",
+            "muted",
+        )
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         heading = row(
             label("RESULTS", "heading"),
