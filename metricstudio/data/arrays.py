@@ -17,6 +17,7 @@ from metricstudio.data.limits import check_memory, check_table
 from metricstudio.data.options import NONE, ImportOptions
 from metricstudio.data.questions import LabelQuestion
 from metricstudio.data.table import Table, column_names, listed, plain
+from metricstudio.data.vocabulary import CAMERA
 
 IDX_START = re.compile(rb"\x00\x00[\x08\x09\x0b-\x0e][\x01-\x04]")
 _MATRIX_NAMES = ("x", "fea", "features", "data", "images", "embeddings", "samples", "meas", "arr0")
@@ -26,9 +27,7 @@ _SIDE_NAMES = {
     "ids": "id",
     "group": "group",
     "groups": "group",
-    "camera": "camera",
-    "cameras": "camera",
-}
+} | dict.fromkeys([*CAMERA, "camids", "cameraids"], "camera")
 
 
 def read_npy(path: Path, data: bytes, options: ImportOptions) -> Table:
@@ -185,6 +184,9 @@ def _from_named(path: Path, arrays: dict[str, Any], options: ImportOptions) -> T
     table = _table(path, arrays[matrix], arrays[label] if label else None, sides)
     if label and table.label is not None:
         table.names[table.label] = label
+    unused = [key for key in vectors if key != label and plain(key) not in _SIDE_NAMES]
+    if unused := [key for key in unused if arrays[key].size == len(table)]:
+        table.notes.append(f"Left out {listed(unused)}: an array is used if it is named ids, groups or cameras.")
     return table
 
 

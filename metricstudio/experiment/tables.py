@@ -95,17 +95,22 @@ def as_markdown(rows: Rows) -> str:
 
 
 def as_latex(rows: Rows) -> str:
-    """A tabular for the booktabs package."""
-    head, *body = (
-        " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in rows
-    )
+    """A tabular for the booktabs package. Intervals go under their means, as beside them it outgrows a page."""
+    head, *runs = ([str(cell).translate(str.maketrans(_LATEX)) for cell in row] for row in rows)
+    body = []
+    for title, *cells in runs:
+        parts = [cell.partition(" (") for cell in cells]
+        body.append([title, *(mean for mean, _, _ in parts)])
+        if any(span for _, _, span in parts):
+            body.append(["", *(span and rf"\scriptsize ({span}" for _, _, span in parts)])
     columns = "l" + "r" * (len(rows[0]) - 1)
     lines = [
+        r"% Means, with 95% intervals in brackets. Needs \usepackage{booktabs}.",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
-        head,
+        " & ".join(head) + r" \\",
         r"\midrule",
-        *body,
+        *(" & ".join(row) + r" \\" for row in body),
         r"\bottomrule",
         r"\end{tabular}",
     ]

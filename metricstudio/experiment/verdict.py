@@ -57,8 +57,12 @@ class Jury:
         )
 
     def with_verdicts(self, runs: Sequence[Run]) -> tuple[Run, ...]:
+        baselines = {
+            k: baseline_of([run for run in runs if run.method.k == k]) for k in {run.method.k for run in runs}
+        }
+
         def verdict(run: Run) -> Verdict | None:
-            baseline = baseline_of([other for other in runs if other.method.k == run.method.k])
+            baseline = baselines[run.method.k]
             return self.compare(run, baseline) if baseline and run.folds and run is not baseline else None
 
         return tuple(replace(run, verdict=verdict(run)) for run in runs)

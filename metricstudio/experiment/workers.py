@@ -1,7 +1,9 @@
 """Runs jobs elsewhere: in joblib's worker processes, or on a Dask cluster. The workload is sent once."""
 
+import queue
 import time
 import uuid
+from contextlib import suppress
 from typing import Any
 
 from metricstudio.core import progress
@@ -40,6 +42,10 @@ class Processes:
         return self._pool.submit(_run_received, job)
 
     def close(self) -> None:
+        # loky forgets the waiting jobs but not their numbers, and then fails on looking one up.
+        with suppress(queue.Empty):
+            while True:
+                self._pool._work_ids.get_nowait()
         self._pool.shutdown(kill_workers=True)
 
 

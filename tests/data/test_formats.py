@@ -128,6 +128,16 @@ def test_merged_label_cells(tmp_path):
     assert load_dataset(tmp_path / "a.xlsx").labels.tolist() == [0, 0, 1, 1]
 
 
+def test_an_archive_for_re_identification_keeps_its_cameras(tmp_path):
+    rows = np.arange(40)
+    features = np.random.default_rng(0).normal(size=(40, 3))
+    np.savez(tmp_path / "a.npz", features=features, pids=rows // 4, camids=rows % 2)
+    dataset = load_dataset(tmp_path / "a.npz")
+    assert (len(dataset.classes), len(set(dataset.cameras))) == (10, 2)
+    np.savez(tmp_path / "b.npz", X=features, y=rows // 4, frames=rows)
+    assert any("Left out frames" in note for note in load_dataset(tmp_path / "b.npz").notes)
+
+
 def test_pictures_and_halves_in_an_archive(tmp_path):
     pictures = np.random.default_rng(0).integers(0, 256, (10, 3, 5, 4), np.uint8)
     y = np.arange(10) % 2

@@ -16,8 +16,10 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems alw
 
 _CLOSE_WHILE_TRAINING = """
 import sys
+import psutil
 from PySide6.QtCore import QTimer
 from metricstudio.data.samples import SAMPLES
+from metricstudio.experiment.spec import Execution
 from metricstudio.gui.app import launch
 from metricstudio.gui.session import Topic
 from metricstudio.gui.window import MainWindow
@@ -30,18 +32,23 @@ def show_and_work(window):
     session = window.session
     session.watch(Topic.PLAN, lambda: session.plan and window.workbench.train())
     session.watch(Topic.TRACE, lambda: QTimer.singleShot(0, window.leave))
+    session.execution = Execution(jobs=int(sys.argv[1]))
+    timer = QTimer(window, interval=50)  # worker processes send no trace: leave as they start
+    timer.timeout.connect(lambda: session.training and len(psutil.Process().children()) > 1 and window.leave())
+    timer.start()
 
 MainWindow.show = show_and_work
 sys.exit(launch(SAMPLES["ionosphere"].path))
 """
 
 
-def test_the_window_shows_before_the_heavy_imports_and_closes_cleanly_while_training():
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_the_window_shows_before_the_heavy_imports_and_closes_cleanly_while_training(jobs):
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
-    command = [sys.executable, "-u", "-c", _CLOSE_WHILE_TRAINING]
+    command = [sys.executable, "-u", "-c", _CLOSE_WHILE_TRAINING, jobs]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
     assert (done.returncode, done.stdout.strip()) == (0, "heavy: []")
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr and "leaked" not in done.stderr
 
 
 @on_linux
