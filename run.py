@@ -55,9 +55,7 @@ def install_project(extras: str) -> None:
     print(f"Installing metricstudio into {ENVIRONMENT}; this takes a minute.", file=sys.stderr)
     if not PYTHON.with_name("pip3.exe" if os.name == "nt" else "pip3").exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    subprocess.run(
-        [PYTHON, "-m", "pip", "install", "-q", "-e", f".{extras}"], cwd=ROOT, stdout=sys.stderr, check=True
-    )
+    subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", f".{extras}"], cwd=ROOT, stdout=sys.stderr, check=True)
     stamp.write_text(wanted)
 
 
@@ -70,9 +68,7 @@ def main(arguments: list[str]) -> int:
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"Set-up failed: {error}")
     if testing:
-        return subprocess.call(
-            [PYTHON, "-m", "pytest", "-n", "auto", "--maxprocesses=4", *arguments[1:]], cwd=ROOT
-        )
+        return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", "--maxprocesses=4", *arguments[1:]], cwd=ROOT)
     return subprocess.call([PYTHON, "-m", "metricstudio", *arguments])
 
 

@@ -48,9 +48,7 @@ def measure(case: Case, driver: Driver) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "groups", nargs="*", default=[*GROUPS, "startup"], help=f"of {', '.join(GROUPS)}, startup"
-    )
+    parser.add_argument("groups", nargs="*", default=[*GROUPS, "startup"], help=f"of {', '.join(GROUPS)}, startup")
     parser.add_argument("--size", choices=SIZES, action="append")
     arguments = parser.parse_args()
     header = ["Feature", "Python", "Extra MB", "Baseline", "Faster", "Command line", "Peak MB", "Window"]

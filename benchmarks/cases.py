@@ -84,15 +84,11 @@ class Cases:
         head = [f"@attribute {name} numeric" for name in frame.columns[:-1]] + [
             "@attribute label {0,1,2,3,4,5,6,7,8,9}"
         ]
-        at("data.arff").write_text(
-            "\n".join(["@relation data", *head, "@data", frame.write_csv(include_header=False)])
-        )
+        at("data.arff").write_text("\n".join(["@relation data", *head, "@data", frame.write_csv(include_header=False)]))
         datasets.dump_svmlight_file(X, y, str(at("data.libsvm")), zero_based=False)
         np.savez(at("data.npz"), X=X, y=y)
         scipy.io.savemat(at("data.mat"), {"X": X, "y": y})
-        idx2numpy.convert_to_file(
-            str(at("data-images-idx3-ubyte")), X.astype(np.uint8).reshape(len(X), 4, -1)
-        )
+        idx2numpy.convert_to_file(str(at("data-images-idx3-ubyte")), X.astype(np.uint8).reshape(len(X), 4, -1))
         idx2numpy.convert_to_file(str(at("data-labels-idx1-ubyte")), y.astype(np.uint8))
         bare: dict[Path, tuple[str, Callable[[Path], object]]] = {
             self.csv: ("polars", lambda path: pl.read_csv(path).to_numpy()),
@@ -111,9 +107,7 @@ class Cases:
         }
         for path, (peer, read) in bare.items():
             load = partial(ms.load_dataset, path)
-            yield Case(
-                f"read {path.name}", load, (peer, partial(read, path)), ("inspect", path), ("load", path)
-            )
+            yield Case(f"read {path.name}", load, (peer, partial(read, path)), ("inspect", path), ("load", path))
 
     def descriptors(self) -> Iterator[Case]:
         def describe(name: str) -> None:
@@ -126,11 +120,7 @@ class Cases:
             command = ("compare", self.images, "-m", "cosine", "--train-size", size, "--features", name)
             window = ("train", self.images, "cosine", size, name)
             yield Case(
-                f"describe {name}",
-                partial(describe, name),
-                ("Pillow, decoding only", self._decode),
-                command,
-                window,
+                f"describe {name}", partial(describe, name), ("Pillow, decoding only", self._decode), command, window
             )
 
     def learners(self) -> Iterator[Case]:
@@ -178,10 +168,7 @@ class Cases:
         from metricstudio.gui.report import write_report
 
         at, spec = self.folder.joinpath, "kissme:bits=64"
-        result, model = (
-            ms.compare(self.dataset, spec, train_size=self.cut),
-            ms.train_model(self.dataset, spec),
-        )
+        result, model = (ms.compare(self.dataset, spec, train_size=self.cut), ms.train_model(self.dataset, spec))
         project, saved = at("study.msproj"), at("metric.msmodel")
         ms.save_project(result, project)
         ms.save_model(model, saved)
@@ -214,14 +201,9 @@ class Cases:
         yield Case("open model", partial(ms.load_model, saved), copy(saved))
         yield Case("query model", partial(model.query, self.csv), None, ("query", saved, self.csv, "--json"))
         yield Case(
-            "export arrays",
-            partial(ms.export_arrays, model, at("out")),
-            copy(saved),
-            ("export", saved, at("out")),
+            "export arrays", partial(ms.export_arrays, model, at("out")), copy(saved), ("export", saved, at("out"))
         )
-        yield Case(
-            "export table", partial(table_text, ".tex", result.runs), None, (*compare, "--table", at("t.tex"))
-        )
+        yield Case("export table", partial(table_text, ".tex", result.runs), None, (*compare, "--table", at("t.tex")))
         yield Case(
             "export report",
             partial(write_report, result, at("r.html")),

@@ -41,9 +41,7 @@ class Goal(NamedTuple):
     def sampled(self) -> "Goal":
         """The same with fewer queries."""
         count = SAMPLE if len(self.problem.gallery) > LARGE else 2 * SAMPLE
-        return Goal(
-            self.problem._replace(queries=self.problem.queries[:count]), self.exact[:count], self.recall
-        )
+        return Goal(self.problem._replace(queries=self.problem.queries[:count]), self.exact[:count], self.recall)
 
 
 class Point(NamedTuple):
@@ -103,9 +101,7 @@ class Dial:
 def faiss_factories(items: int, width: int) -> Iterator[tuple[str, str]]:
     """Families and their indexes. Fast-scan codes take 4 bits for every dimension, or for every two."""
     lists = [2 ** round(math.log2(factor * math.sqrt(items))) for factor in (1, 2, 0.5, 4)]
-    yield from (
-        ("IVF-Flat", f"IVF{count},Flat") for count in (lists if items <= LARGE else lists[:2] + lists[3:])
-    )
+    yield from (("IVF-Flat", f"IVF{count},Flat") for count in (lists if items <= LARGE else lists[:2] + lists[3:]))
     for count, parts in product(lists[:3] if items <= LARGE else lists[:2], (width // 2, width)):
         yield "IVF-PQ fast-scan", f"IVF{count},PQ{parts}x4fs,RFlat"
     yield from (("HNSW", f"HNSW{links}") for links in ((16, 8, 32) if items <= LARGE else (16,)))
@@ -144,10 +140,7 @@ def our_dials(gallery: np.ndarray) -> dict[int, list[Dial]]:
 
     ladders: dict[str, Any] = {"recall": RECALLS, "probes": COUNTS}
     return {
-        k: [
-            Dial(f"{name}={{}}", values, partial(search, name, k), seconds)
-            for name, values in ladders.items()
-        ]
+        k: [Dial(f"{name}={{}}", values, partial(search, name, k), seconds) for name, values in ladders.items()]
         for k in KS
     }
 
@@ -191,9 +184,7 @@ def measure(title: str, problem: Problem) -> None:
     for (k, target), families in finalists(problem, goals).items():
         best, goal = {}, goals[k, target]
         for family, points in families.items():
-            close = [
-                point for point in points if point.seconds <= HOPELESS * points[0].seconds or family == OURS
-            ]
+            close = [point for point in points if point.seconds <= HOPELESS * points[0].seconds or family == OURS]
             if confirmed := [found for point in close if (found := point.dial.confirmed(point.step, goal))]:
                 best[family] = min(confirmed, key=SECONDS)
         peer = min((point for family, point in best.items() if family != OURS), key=SECONDS)

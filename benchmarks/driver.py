@@ -15,6 +15,7 @@ class Driver:
         prepare_process()
         self.window = window = MainWindow()
         self.session, self.workbench = window.session, window.workbench
+        window.resize(1280, 720)
         watch(window, window.show)
         watch(window, self.workbench.warm_up)
 

@@ -38,9 +38,7 @@ def peer_encoder(descriptor: FisherVectors):
         values.astype(np.float32) for values in (mixture.weights_, mixture.means_, mixture.variances_)
     )
     gmm.precisions_cholesky_ = gmm.covariances_**-0.5
-    turned = (
-        np.arange(sift.LENGTH).reshape(16, 8)[:, -np.arange(8)].ravel()
-    )  # OpenCV's angles run the other way
+    turned = np.arange(sift.LENGTH).reshape(16, 8)[:, -np.arange(8)].ravel()  # OpenCV's angles run the other way
     centre, axes, grids = descriptor.centre_[turned], descriptor.axes_[turned], {}
     for level in sift.pyramid(np.zeros(descriptor.frame.shape)):
         centres = sift.grid(level.shape, descriptor.stride) + sift.PATCH / 2

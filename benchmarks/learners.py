@@ -24,9 +24,7 @@ from metricstudio.search.exact import ExactIndex
 from metricstudio.search.hashed import HashIndex
 
 
-def error(
-    index: ExactIndex | HashIndex, metric: MetricLearner, split: tuple[np.ndarray, ...], k: int = 1
-) -> float:
+def error(index: ExactIndex | HashIndex, metric: MetricLearner, split: tuple[np.ndarray, ...], k: int = 1) -> float:
     """The k-NN error in percent."""
     gallery, labels, queries, truth = split
     rows = index.fit(metric.transform(gallery)).kneighbors(metric.transform(queries), k)[1]
@@ -73,9 +71,7 @@ def growth() -> None:
         metric.fit(X[:200], y[:200])
         seconds = [timed(partial(metric.fit, X[:n], y[:n]), 1, warm_up=False)[0] for n in (100_000, len(y))]
         rows.append([metric, *(f"{value:.1f}" for value in seconds)])
-    print_table(
-        "Seconds for a self-tuned fit on 64 features", ["Method", "100,000 rows", "1,000,000 rows"], rows
-    )
+    print_table("Seconds for a self-tuned fit on 64 features", ["Method", "100,000 rows", "1,000,000 rows"], rows)
 
 
 def large() -> None:
@@ -85,12 +81,8 @@ def large() -> None:
             metric.fit(split.train[:200], split.train_labels[:200])
             seconds, _ = timed(partial(metric.fit, split.train, split.train_labels), 1, warm_up=False)
             indexes = (ExactIndex(), HashIndex(), HashIndex(hashing="eigen"))
-            rows.append(
-                [name, metric, f"{seconds:.1f}", *(f"{error(index, metric, split):.2f}" for index in indexes)]
-            )
-    print_table(
-        "1-NN error, %", ["Data", "Method", "Fit, s", "Exact", "64 hyperplanes", "64 eigen bits"], rows
-    )
+            rows.append([name, metric, f"{seconds:.1f}", *(f"{error(index, metric, split):.2f}" for index in indexes)])
+    print_table("1-NN error, %", ["Data", "Method", "Fit, s", "Exact", "64 hyperplanes", "64 eigen bits"], rows)
 
 
 def small() -> None:
@@ -107,18 +99,10 @@ def small() -> None:
         for seed in range(50):
             train = draw(y, size, np.random.default_rng(seed))
             seconds, _ = timed(partial(metric.fit, X[train], y[train]), 1, warm_up=seed == 0)
-            results.append(
-                (seconds, error(ExactIndex(), metric, (X[train], y[train], X[~train], y[~train]), 3))
-            )
+            results.append((seconds, error(ExactIndex(), metric, (X[train], y[train], X[~train], y[~train]), 3)))
         times, errors = np.array(results).T
         rows.append(
-            [
-                name,
-                kernel,
-                f"{times.mean():.2f}",
-                f"{errors.mean():.2f}",
-                f"{errors.std(ddof=1) / 50**0.5:.2f}",
-            ]
+            [name, kernel, f"{times.mean():.2f}", f"{errors.mean():.2f}", f"{errors.std(ddof=1) / 50**0.5:.2f}"]
         )
     print_table("QCSML, 3-NN, 50 splits", ["Data", "Kernel", "Fit, s", "Error, %", "Standard error"], rows)
 

@@ -52,9 +52,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         tables = {
-            "MNIST, 60,000 x 784": write(
-                folder / "mnist.csv", digits.train.astype(np.uint8), digits.train_labels
-            ),
+            "MNIST, 60,000 x 784": write(folder / "mnist.csv", digits.train.astype(np.uint8), digits.train_labels),
             "1,000,000 x 16": random_table(folder / "tall.csv", 1_000_000, 16),
             "300 x 20,000": random_table(folder / "wide.csv", 300, 20_000),
         }

@@ -106,23 +106,15 @@ def viper() -> None:
         people, order = np.arange(len(train)), np.argsort(train)
         strangers = order[np.searchsorted(train, negative, sorter=order)]
         pairs = np.column_stack([np.tile(people, 2), len(train) + np.concatenate([people, strangers])])
-        metric = KISSME().fit_pairs(
-            np.vstack([first[train], second[train]]), pairs, np.arange(len(pairs)) < len(train)
-        )
-        _, rows = (
-            ExactIndex()
-            .fit(metric.transform(second[test]))
-            .kneighbors(metric.transform(first[test]), ranks[-1])
-        )
+        metric = KISSME().fit_pairs(np.vstack([first[train], second[train]]), pairs, np.arange(len(pairs)) < len(train))
+        _, rows = ExactIndex().fit(metric.transform(second[test])).kneighbors(metric.transform(first[test]), ranks[-1])
         hits = np.cumsum(rows == np.arange(len(test))[:, None], axis=1)
         found.append(hits[:, np.subtract(ranks, 1)].mean(axis=0))
     rows = [
         ["Published", "26.90", "60.13", "75.32", "87.82", "90.82", "97.15"],
         ["`KISSME().fit_pairs`", *(f"{100 * share:.2f}" for share in np.median(found, axis=0))],
     ]
-    print_table(
-        "VIPeR: matches found by each rank, in percent; median of 100 splits", ["", *map(str, ranks)], rows
-    )
+    print_table("VIPeR: matches found by each rank, in percent; median of 100 splits", ["", *map(str, ranks)], rows)
 
 
 def csml() -> None:

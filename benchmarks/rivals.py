@@ -50,9 +50,7 @@ def ours(kind: Any, splits: list[Split]) -> tuple[float, np.ndarray, list[Split]
         spent, metric = timed(partial(kind().fit, split.train, split.train_labels), 1, warm_up=not seconds)
         seconds.append(spent)
         wrong.append(mistakes(split, metric.transform(split.train), metric.transform(split.test)))
-        scaled.append(
-            split._replace(train=metric.feature_map_(split.train), test=metric.feature_map_(split.test))
-        )
+        scaled.append(split._replace(train=metric.feature_map_(split.train), test=metric.feature_map_(split.test)))
     return float(np.mean(seconds)), np.array(wrong), scaled
 
 
@@ -60,9 +58,7 @@ def peer(python: str, name: str, splits: list[Split]) -> tuple[float, np.ndarray
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "data.npz"), Path(folder, "fit.npz")
         np.savez(
-            source,
-            X=np.array([split.train for split in splits], float),
-            y=[split.train_labels for split in splits],
+            source, X=np.array([split.train for split in splits], float), y=[split.train_labels for split in splits]
         )
         script = Path(__file__).with_name("metric_learn_fit.py")
         subprocess.run([python, "-W", "ignore", script, name, source, target], check=True)
@@ -81,26 +77,14 @@ def table(python: str, name: str) -> None:
     rows = []
     for rival, kinds in duels:
         theirs, their_wrong = peer(python, rival, fits[kinds[0]][2])
-        print(
-            f"metric-learn {rival}: {theirs:.2f} s, {their_wrong.mean():.2%}", file=sys.stderr
-        )  # it can take minutes
+        print(f"metric-learn {rival}: {theirs:.2f} s, {their_wrong.mean():.2%}", file=sys.stderr)  # it can take minutes
         rows.append([f"metric-learn {rival}", f"{theirs:.3f}", "", f"{100 * their_wrong.mean():.2f}", ""])
         for kind in kinds:
             seconds, wrong, _ = fits[kind]
             gaps = 100 * (wrong.astype(float) - their_wrong)
-            gaps = (
-                gaps.mean(1) if len(splits) > 3 else gaps.ravel()
-            )  # paired by split if many, else by test row
+            gaps = gaps.mean(1) if len(splits) > 3 else gaps.ravel()  # paired by split if many, else by test row
             gap = f"{gaps.mean():+.2f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}"
-            rows.append(
-                [
-                    kind.__name__,
-                    f"{seconds:.3f}",
-                    f"{theirs / seconds:.1f}x",
-                    f"{100 * wrong.mean():.2f}",
-                    gap,
-                ]
-            )
+            rows.append([kind.__name__, f"{seconds:.3f}", f"{theirs / seconds:.1f}x", f"{100 * wrong.mean():.2f}", gap])
     header = ["Method", "Fit, s", "Faster", "1-NN error %", "Difference ± standard error"]
     print_table(f"{Path(name).name}, splits: {len(splits)}", header, rows)
 

@@ -20,9 +20,7 @@ def main() -> None:
             pl.DataFrame(X).with_columns(label=y).write_csv(Path(folder, "data.csv"))
             measured[count] = run_command("compare", Path(folder, "data.csv"))
     first = measured[100_000][0]
-    rows = [
-        [f"{n:,}", f"{s:.1f}", f"{s / first:.1f}", f"{peak / 1e9:.2f}"] for n, (s, peak) in measured.items()
-    ]
+    rows = [[f"{n:,}", f"{s:.1f}", f"{s / first:.1f}", f"{peak / 1e9:.2f}"] for n, (s, peak) in measured.items()]
     print_table("The default comparison", ["Rows", "Seconds", "Times the first", "Peak GB"], rows)
 
 

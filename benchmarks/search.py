@@ -45,9 +45,7 @@ def measure_scans(title: str, problem: Problem) -> None:
         truth = exact.kneighbors(queries, k)[1]
         lsh.k_factor = (hashed.shortlist_size + 0.5) / k  # faiss rounds k * k_factor down
         for peer_name, peer, indexes in [("flat", flat, {"ExactIndex": exact}), ("LSH + refine", lsh, ours)]:
-            searches = {f"faiss {peer_name}": peer.search} | {
-                name: index.kneighbors for name, index in indexes.items()
-            }
+            searches = {f"faiss {peer_name}": peer.search} | {name: index.kneighbors for name, index in indexes.items()}
             times = []
             for name, search in searches.items():
                 time.sleep(0.05)  # the other library's threads stop spinning
@@ -65,9 +63,7 @@ def measure_scans(title: str, problem: Problem) -> None:
     print_table(title, ["k", "Index", "Recall", "ms", "Against faiss"], table)
     if labels is not None:
         seconds, _ = timed(partial(class_neighbours, gallery, labels, 5, np.arange(10_000)), 2, warm_up=False)
-        print(
-            f"Mining 5 neighbours of the own class and 5 of others for 10,000 anchors: {1000 * seconds:.0f} ms"
-        )
+        print(f"Mining 5 neighbours of the own class and 5 of others for 10,000 anchors: {1000 * seconds:.0f} ms")
 
 
 def describe(name: str, problem: Problem) -> str:

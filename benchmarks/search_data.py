@@ -20,17 +20,14 @@ class Problem(NamedTuple):
         """The share of `rows` no farther than the last of the `exact` neighbours, so that ties count as found."""
         owners, columns = np.nonzero((rows[:, :, None] != exact[:, None]).all(axis=2))
         others, queries = rows[owners, columns], self.queries[owners].astype(np.float64)
-        found, last = (
-            np.square(self.gallery[some] - queries).sum(axis=1) for some in (others, exact[owners, -1])
-        )
+        found, last = (np.square(self.gallery[some] - queries).sum(axis=1) for some in (others, exact[owners, -1]))
         return 1 - np.count_nonzero((others < 0) | (found > last * (1 + 1e-9))) / rows.size
 
 
 def embedded(split: Split) -> Problem:
     metric = KISSME().fit(split.train, split.train_labels)
     return Problem(
-        *(np.ascontiguousarray(metric.transform(X), np.float32) for X in (split.train, split.test)),
-        split.train_labels,
+        *(np.ascontiguousarray(metric.transform(X), np.float32) for X in (split.train, split.test)), split.train_labels
     )
 
 
@@ -43,9 +40,7 @@ def million() -> Problem:
     """MNIST's training images, each moved by up to two pixels in about 17 ways, along 64 principal axes."""
     split, rng = mnist(), np.random.default_rng(0)
     axes = np.linalg.eigh(np.cov(split.train[::4].T))[1][:, -64:].astype(np.float32).reshape(28, 28, 64)
-    moved = [
-        split.train @ np.roll(axes, move, (0, 1)).reshape(784, 64) for move in product(range(-2, 3), repeat=2)
-    ]
+    moved = [split.train @ np.roll(axes, move, (0, 1)).reshape(784, 64) for move in product(range(-2, 3), repeat=2)]
     gallery = np.vstack(moved)[rng.choice(25 * len(split.train), 1_000_000, replace=False)]
     return Problem(gallery, split.test @ axes.reshape(784, 64))
 

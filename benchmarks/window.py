@@ -108,9 +108,7 @@ def browse(window: MainWindow, name: str, pictures: Path | None) -> dict[str, fl
         return stall(window, *actions)
 
     roc, confusion, neighbours, chart = (views[title] for title in ("ROC", "Confusion", "Neighbours", "Map"))
-    stalls["threshold"] = within(
-        "ROC", *(partial(roc.move_threshold, edge) for edge in roc.scores.edges[::4])
-    )
+    stalls["threshold"] = within("ROC", *(partial(roc.move_threshold, edge) for edge in roc.scores.edges[::4]))
     stalls["next query"] = within("Neighbours", *[neighbours.next.click] * 10)
     stalls["search"] = stall(window, partial(QTest.keyClicks, neighbours.filter.search, "1"))
     cell = (0, 0) if confusion.form.currentData() else Cell(0, 0, 0)
@@ -118,9 +116,7 @@ def browse(window: MainWindow, name: str, pictures: Path | None) -> dict[str, fl
 
     def lasso() -> None:
         frame = chart.plot.frames(chart.canvas.box)[0]
-        chart.canvas.dropped.emit(
-            [frame.topLeft(), frame.topRight(), frame.bottomRight(), frame.bottomLeft()]
-        )
+        chart.canvas.dropped.emit([frame.topLeft(), frame.topRight(), frame.bottomRight(), frame.bottomLeft()])
 
     stalls["lasso"] = within("Map", lasso)
     stalls["t-SNE"] = stall(window, *(partial(chart.how.setCurrentIndex, number) for number in (1, 0)))

@@ -12,12 +12,8 @@ from metricstudio.data.options import ImportOptions
 from metricstudio.features.settings import FeatureSettings
 
 Data = Annotated[Path, typer.Argument(help="A table, an array file or an image folder.", metavar="DATA")]
-Test = Annotated[
-    Path | None, typer.Option(help="Separate test data, matched by column name.", metavar="DATA")
-]
-PairFile = Annotated[
-    Path | None, typer.Option("--pairs", help="A list of same and different pairs.", metavar="FILE")
-]
+Test = Annotated[Path | None, typer.Option(help="Separate test data, matched by column name.", metavar="DATA")]
+PairFile = Annotated[Path | None, typer.Option("--pairs", help="A list of same and different pairs.", metavar="FILE")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON, with rates as fractions.")]
 
 reading_flags = flags_for("reading", ImportOptions, "Reading the data")

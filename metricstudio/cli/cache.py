@@ -15,17 +15,14 @@ from metricstudio.features.settings import DEFAULT_MODEL
 
 _Download = Annotated[
     bool,
-    typer.Option(
-        "--download", help="Fetch the pretrained model if need be, without asking.", rich_help_panel="Images"
-    ),
+    typer.Option("--download", help="Fetch the pretrained model if need be, without asking.", rich_help_panel="Images"),
 ]
 
 
 def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete all cached features.")] = False,
     limit: Annotated[
-        float | None,
-        typer.Option(metavar="GB", help="Cap the cache at this size from now on; 0 turns it off."),
+        float | None, typer.Option(metavar="GB", help="Cap the cache at this size from now on; 0 turns it off.")
     ] = None,
 ) -> None:
     """Show, cap or clear the cache of image features."""
@@ -37,14 +34,10 @@ def cache(
         store.set_cache_limit(round(limit * 1e9))
     if clear:
         print(f"Freed {store.clear_cache() / 1e6:,.1f} MB.")
-    print(
-        f"{store.cache_size() / 1e6:,.1f} MB of at most {store.cache_limit() / 1e9:g} GB in {store.cache_folder()}"
-    )
+    print(f"{store.cache_size() / 1e6:,.1f} MB of at most {store.cache_limit() / 1e9:g} GB in {store.cache_folder()}")
 
 
-def download(
-    model: Annotated[str, typer.Argument(help="A Hugging Face model's name.")] = DEFAULT_MODEL,
-) -> None:
+def download(model: Annotated[str, typer.Argument(help="A Hugging Face model's name.")] = DEFAULT_MODEL) -> None:
     """Fetch a pretrained image model from Hugging Face."""
     with printing.progress_line():
         folder = hub.download_model(model)

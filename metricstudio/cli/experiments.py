@@ -42,11 +42,7 @@ execution_flags = flags_for("execution", Execution, "Where to run")
 
 @reading_flags
 def inspect(
-    data: DataOrProject,
-    reading: ImportOptions,
-    test: Test = None,
-    pairs: PairFile = None,
-    as_json: AsJson = False,
+    data: DataOrProject, reading: ImportOptions, test: Test = None, pairs: PairFile = None, as_json: AsJson = False
 ) -> None:
     """Show how a file or folder is understood, or the results that a project holds."""
     from metricstudio.data.summary import summarise
@@ -101,9 +97,7 @@ def compare(
             raise InputError("--data says where a project's data has moved; DATA is not a project.")
         _run(source, Experiment(specs or DEFAULT_METHODS, protocol, features), execution, outputs)
     elif (source, protocol, features) != (Source(data), Protocol(), FeatureSettings()):
-        raise InputError(
-            "A project is replayed with its own data, splits and features. Only --method can be added."
-        )
+        raise InputError("A project is replayed with its own data, splits and features. Only --method can be added.")
     else:
         _replay(data, moved, specs, execution, outputs)
 
@@ -146,9 +140,7 @@ def sweep(
     )
 
 
-def methods(
-    name: Annotated[str | None, typer.Argument(help="A method whose options to list.")] = None,
-) -> None:
+def methods(name: Annotated[str | None, typer.Argument(help="A method whose options to list.")] = None) -> None:
     """List the methods, or one method's options."""
     if name:
         printing.print_options(name.lower())
@@ -189,10 +181,6 @@ def _replay(
     kept = tuple(run for run in stored.runs if added or run.method.transformer is not None)
     with outputs.keeping_finished_runs():
         result = run_experiment(
-            stored.dataset,
-            replace(stored.experiment, methods=methods),
-            None,
-            replace(stored, runs=kept),
-            execution,
+            stored.dataset, replace(stored.experiment, methods=methods), None, replace(stored, runs=kept), execution
         )
     outputs.deliver(replace(project, results=(*project.results[:-1], result)))

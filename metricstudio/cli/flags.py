@@ -13,16 +13,10 @@ Command = Callable[..., None]
 
 
 def flags_for(
-    parameter: str,
-    owner: type,
-    panel: str,
-    renamed: dict[str, str] | None = None,
-    without: tuple[str, ...] = (),
+    parameter: str, owner: type, panel: str, renamed: dict[str, str] | None = None, without: tuple[str, ...] = ()
 ) -> Callable[[Command], Command]:
     """Give a command one flag for each option of the dataclass `owner`, and pass it the instance as `parameter`."""
-    declared = {
-        f"{parameter}_{name}": option for name, option in options_of(owner).items() if name not in without
-    }
+    declared = {f"{parameter}_{name}": option for name, option in options_of(owner).items() if name not in without}
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -35,9 +29,7 @@ def flags_for(
             }
             command(**arguments, **{parameter: owner(**values)})
 
-        parameters = [
-            kept for kept in inspect.signature(command).parameters.values() if kept.name != parameter
-        ]
+        parameters = [kept for kept in inspect.signature(command).parameters.values() if kept.name != parameter]
         for key, option in declared.items():
             flag = (renamed or {}).get(option.name, option.name.replace("_", "-"))
             switch, words = option.kind is bool, option.kind is str and option.choices
@@ -45,9 +37,7 @@ def flags_for(
                 f"--{flag}/--no-{flag}" if switch and option.default is not False else f"--{flag}",
                 help=option.help + (f" One of {option.allowed}." if words else ""),
                 metavar=None if switch else {int: "N", float: "X"}.get(option.kind, "TEXT"),
-                show_default=False
-                if option.default in (None, "") or switch
-                else format_value(option.default),
+                show_default=False if option.default in (None, "") or switch else format_value(option.default),
                 rich_help_panel=panel,
             )
             annotation = Annotated[bool | None, described] if switch else Annotated[str | None, described]

@@ -29,13 +29,9 @@ def train(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The model file to write (.msmodel).", metavar="MODEL")
     ],
-    method: Annotated[
-        str, typer.Option("--method", "-m", help="The method to train.", metavar="SPEC")
-    ] = "kissme",
+    method: Annotated[str, typer.Option("--method", "-m", help="The method to train.", metavar="SPEC")] = "kissme",
     pairs: PairFile = None,
-    gallery: Annotated[
-        bool, typer.Option(help="Store the training items, so that queries can find them.")
-    ] = True,
+    gallery: Annotated[bool, typer.Option(help="Store the training items, so that queries can find them.")] = True,
 ) -> None:
     """Fit one method on all the data and save it as a model."""
     check_output(output, data, pairs)
@@ -48,13 +44,9 @@ def train(
     with printing.progress_line():
         model = train_model(dataset, spec, gallery=gallery, features=features, **asdict(protocol))
     save_model(model, output)
-    threshold = (
-        "too little data for a threshold" if model.threshold is None else f"threshold {model.threshold:.4g}"
-    )
+    threshold = "too little data for a threshold" if model.threshold is None else f"threshold {model.threshold:.4g}"
     width = model.gallery.vectors.shape[1]
-    print(
-        f"Wrote {output}: {spec.title}, {width:,} dimensions, {len(model.gallery):,} gallery items, {threshold}."
-    )
+    print(f"Wrote {output}: {spec.title}, {width:,} dimensions, {len(model.gallery):,} gallery items, {threshold}.")
 
 
 @reading_flags
@@ -63,8 +55,7 @@ def query(
     data: Data,
     reading: ImportOptions,
     k: Annotated[
-        int | None,
-        typer.Option("--k", min=1, metavar="N", help="How many neighbours to list and to let vote."),
+        int | None, typer.Option("--k", min=1, metavar="N", help="How many neighbours to list and to let vote.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -73,21 +64,15 @@ def query(
 
     with printing.progress_line():
         model = load_model(model_file)
-        dataset = model.read(
-            data, **{name: value for name, value in asdict(reading).items() if value is not None}
-        )
+        dataset = model.read(data, **{name: value for name, value in asdict(reading).items() if value is not None})
         answers = model.query(dataset, k)
     for skipped in dataset.skipped:
         print(f"Skipped {skipped.item}: {skipped.reason}", file=sys.stderr)
     if as_json:
-        printing.print_json(
-            [vars(answer) | {"neighbours": list(map(vars, answer.neighbours))} for answer in answers]
-        )
+        printing.print_json([vars(answer) | {"neighbours": list(map(vars, answer.neighbours))} for answer in answers])
         return
     for answer in answers:
-        near = (
-            f"{item.id} ({item.label or 'unlabelled'}, {item.distance:.4g})" for item in answer.neighbours
-        )
+        near = (f"{item.id} ({item.label or 'unlabelled'}, {item.distance:.4g})" for item in answer.neighbours)
         print(answer.id, answer.label, ", ".join(near), sep="\t")
 
 

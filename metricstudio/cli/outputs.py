@@ -53,15 +53,8 @@ class Outputs:
         def keep(event: object) -> None:
             if isinstance(event, Result):
                 so_far[:] = [event]
-            if (
-                self._unfinished
-                and isinstance(event, Result)
-                and len(event.runs) < len(event.experiment.methods)
-            ):
-                with (
-                    suppress(InputError),
-                    progress.monitored(progress.Monitor()),
-                ):  # the last save reports trouble
+            if self._unfinished and isinstance(event, Result) and len(event.runs) < len(event.experiment.methods):
+                with suppress(InputError), progress.monitored(progress.Monitor()):  # the last save reports trouble
                     save_project(event, self._unfinished)
 
         try:
@@ -90,9 +83,7 @@ class Outputs:
         from metricstudio.storage.project import record_of
 
         result = project.result
-        remarks = (
-            list(filter(None, [winner_remark(result.runs), speed_remark(result.runs)])) if self.swept else []
-        )
+        remarks = list(filter(None, [winner_remark(result.runs), speed_remark(result.runs)])) if self.swept else []
         if self.as_json:
             plain = result_as_dict(result, record_of(result.dataset).summary if project.missing else None)
             printing.print_failures(result)

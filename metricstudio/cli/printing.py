@@ -37,11 +37,7 @@ def progress_line() -> Iterator[None]:
         said = {""}
 
         def say(event: object) -> None:
-            if (
-                isinstance(event, progress.Progress)
-                and event.seconds_left is not None
-                and event.text not in said
-            ):
+            if isinstance(event, progress.Progress) and event.seconds_left is not None and event.text not in said:
                 said.add(event.text)
                 print(f"{event.fraction:4.0%} {event.text}", file=sys.stderr)
 
@@ -51,9 +47,7 @@ def progress_line() -> Iterator[None]:
 
     from rich.progress import BarColumn, Progress, TextColumn
 
-    with Progress(
-        BarColumn(), TextColumn("{task.description}", markup=False), console=console, transient=True
-    ) as bar:
+    with Progress(BarColumn(), TextColumn("{task.description}", markup=False), console=console, transient=True) as bar:
         task = bar.add_task("", total=1)
 
         def show(event: object) -> None:
@@ -106,8 +100,7 @@ def print_summary(summary: "Summary") -> None:
     }
     print(summary.name)
     print_table(
-        ["", ""],
-        ([name, f"{fact:,}" if isinstance(fact, int) else str(fact)] for name, fact in facts.items() if fact),
+        ["", ""], ([name, f"{fact:,}" if isinstance(fact, int) else str(fact)] for name, fact in facts.items() if fact)
     )
     for skipped in summary.skipped[:_LISTED]:
         print(f"Skipped {skipped.item}: {skipped.reason}")
@@ -134,9 +127,7 @@ def print_result(result: "Result", every_figure: bool, remarks: Iterable[str] = 
     print_table(headings, rows, numbers=True)
     lines = [run.verdict.text for run in result.runs if run.verdict]
     if every_figure:
-        lines += [
-            f"{run.method.title} chose {chosen}." for run in result.runs if (chosen := chosen_settings(run))
-        ]
+        lines += [f"{run.method.title} chose {chosen}." for run in result.runs if (chosen := chosen_settings(run))]
     if dataset.skipped:
         lines.append(f"Skipped: {_some(skipped.item for skipped in dataset.skipped)}.")
     print("", *lines, *remarks, *result.notes, *dataset.notes, sep="\n")
@@ -145,14 +136,10 @@ def print_result(result: "Result", every_figure: bool, remarks: Iterable[str] = 
 
 def print_methods() -> None:
     print_table(["Method", "When to use it"], ([name, method.summary] for name, method in METHODS.items()))
-    print(
-        "\nWrite a method as name:option=value,option=value. `metricstudio methods NAME` lists the options."
-    )
+    print("\nWrite a method as name:option=value,option=value. `metricstudio methods NAME` lists the options.")
 
 
 def print_options(name: str) -> None:
     options = learner_options(name) | search_options()
-    rows = (
-        [key, format_value(option.default), option.allowed, option.help] for key, option in options.items()
-    )
+    rows = ([key, format_value(option.default), option.allowed, option.help] for key, option in options.items())
     print_table(["Option", "Default", "Values", "Meaning"], rows)

@@ -13,16 +13,7 @@ from metricstudio.core.errors import InputError
 AUTO = "auto"
 Value = bool | int | float | str | None
 
-_TRUTHS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -86,9 +77,7 @@ def option(default: Value, kind: type, title: str, help: str, **rest: Any) -> An
     """Declare a dataclass field as an Option. A default of AUTO is accepted without being listed."""
     if default == AUTO:
         rest["choices"] = (AUTO, *rest.get("choices", ()))
-    return dataclasses.field(
-        default=default, metadata={"option": Option("", default, kind, title, help, **rest)}
-    )
+    return dataclasses.field(default=default, metadata={"option": Option("", default, kind, title, help, **rest)})
 
 
 def options_of(owner: Any) -> dict[str, Option]:

@@ -22,12 +22,9 @@ from metricstudio.data.vocabulary import CAMERA
 IDX_START = re.compile(rb"\x00\x00[\x08\x09\x0b-\x0e][\x01-\x04]")
 _MATRIX_NAMES = ("x", "fea", "features", "data", "images", "embeddings", "samples", "meas", "arr0")
 _LABEL_NAMES = ("y", "gnd", "labels", "label", "target", "targets", "class", "classes", "species", "arr1")
-_SIDE_NAMES = {
-    "id": "id",
-    "ids": "id",
-    "group": "group",
-    "groups": "group",
-} | dict.fromkeys([*CAMERA, "camids", "cameraids"], "camera")
+_SIDE_NAMES = {"id": "id", "ids": "id", "group": "group", "groups": "group"} | dict.fromkeys(
+    [*CAMERA, "camids", "cameraids"], "camera"
+)
 
 
 def read_npy(path: Path, data: bytes, options: ImportOptions) -> Table:
@@ -69,9 +66,7 @@ def read_mat(path: Path, data: bytes, options: ImportOptions) -> Table:
     from scipy.io import loadmat, whosmat
 
     if data.startswith(b"MATLAB 7.3"):
-        raise InputError(
-            f"{path.name} is in MATLAB's 7.3 format, which is not read. Save it with the -v7 flag."
-        )
+        raise InputError(f"{path.name} is in MATLAB's 7.3 format, which is not read. Save it with the -v7 flag.")
     sizes = [math.prod(shape) for _, shape, kind in whosmat(io.BytesIO(data)) if kind != "sparse"]
     check_memory(path.name, 24 * sum(sizes))
     arrays = {}
@@ -159,9 +154,7 @@ def _from_named(path: Path, arrays: dict[str, Any], options: ImportOptions) -> T
     if all(halves):
         train, test, train_labels, test_labels = (arrays[str(key)] for key in halves)
         rows = [_upright(path, train, train_labels), _upright(path, test, test_labels)]
-        table = _table(
-            path, np.concatenate(rows), np.concatenate([_vector(train_labels), _vector(test_labels)])
-        )
+        table = _table(path, np.concatenate(rows), np.concatenate([_vector(train_labels), _vector(test_labels)]))
         table.parts = np.repeat(np.array([Part.TRAIN, Part.TEST], np.int8), [len(half) for half in rows])
         return table
 
@@ -219,9 +212,7 @@ def _series(name: str, vector: np.ndarray) -> pl.Series:
         return pl.Series(name, _native(vector))
     if vector.dtype.kind == "c":
         raise ValueError("it holds complex numbers")
-    texts = (
-        item.decode() if isinstance(item, bytes) else str(item) if np.size(item) else "" for item in vector
-    )
+    texts = (item.decode() if isinstance(item, bytes) else str(item) if np.size(item) else "" for item in vector)
     return pl.Series(name, list(texts), pl.String)
 
 
@@ -243,9 +234,7 @@ def _table(path: Path, matrix: Any, labels: Any, sides: dict[str, np.ndarray] | 
         columns = pl.from_numpy(_native(matrix), orient="row").get_columns()
     else:
         columns = [_series(str(at), column) for at, column in enumerate(matrix.T)]
-    table = Table(
-        path, column_names([""] * len(columns)), columns, np.arange(1, len(matrix) + 1), named=False
-    )
+    table = Table(path, column_names([""] * len(columns)), columns, np.arange(1, len(matrix) + 1), named=False)
     table.image_shape = shape if len(shape) == 2 or shape[2:] == (3,) else None
     extras = {} if labels is None else {"label": _vector(labels)}
     extras |= {name: side.ravel() for name, side in (sides or {}).items() if side.size == len(matrix)}

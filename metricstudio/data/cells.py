@@ -84,20 +84,14 @@ class Cells:
         if not self.is_numeric(at):
             text = self.table.columns[at].str.strip_chars()
             counts = text.filter(text != "").unique_counts().to_numpy()
-            return Profile(
-                int(counts.sum()), len(counts), counts.max(initial=0) / max(counts.sum(), 1), False
-            )
-        numbers = (
-            read if isinstance(read, pl.Series) else read.values(read.mark or self.decimal or "point")[0]
-        )
+            return Profile(int(counts.sum()), len(counts), counts.max(initial=0) / max(counts.sum(), 1), False)
+        numbers = read if isinstance(read, pl.Series) else read.values(read.mark or self.decimal or "point")[0]
         values = numbers.to_numpy().astype(np.float64)
         values, counts = np.unique(values[np.isfinite(values)], return_counts=True)
         if not len(values):
             return Profile(0, 0, 0.0, True)
         whole = bool((values % 1 == 0).all())
-        return Profile(
-            int(counts.sum()), len(values), counts.max() / counts.sum(), True, whole, values[0], values[-1]
-        )
+        return Profile(int(counts.sum()), len(values), counts.max() / counts.sum(), True, whole, values[0], values[-1])
 
     def _examine(self, at: int) -> pl.Series | Numerals:
         if at not in self._read:
@@ -126,11 +120,7 @@ class Cells:
         marks = self._proven_marks | ({self.decimal} if self.decimal else set())
         if len(marks) == 1:
             return next(iter(marks))
-        if (
-            not marks
-            and self.table.resolved.get("separator") != "semicolon"
-            and not read.text.str.contains(",").any()
-        ):
+        if not marks and self.table.resolved.get("separator") != "semicolon" and not read.text.str.contains(",").any():
             return "point"
         raise Question(
             f"{self.table.name}, row {self.table.rows[row]:,}: {read.text[row]} in {called(self.table.names[at])} "

@@ -71,9 +71,7 @@ def read_delimited(path: Path, data: bytes, options: ImportOptions, all_text: bo
 
     sample = [row for _, row in numbered[layout.start :] if len(row) == layout.padded_width]
     plan = _plan(data, sample, layout, separator, options, all_text)
-    table = Table(
-        path, layout.names, [], np.empty(0), layout.named, decimal=plan.decimal, notes=[*layout.notes]
-    )
+    table = Table(path, layout.names, [], np.empty(0), layout.named, decimal=plan.decimal, notes=[*layout.notes])
     table.resolved = {
         "separator": next((name for name, sign in SEPARATORS.items() if sign == separator), "auto"),
         "header": "yes" if layout.named else "no",
@@ -107,8 +105,7 @@ def _split(lines: Iterable[str], separator: str, skip: int) -> Iterator[tuple[in
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     # A quote in a comment must not open a cell.
     lines = (
-        line.replace('"', "'") if line.startswith(COMMENT_MARKS) and line.count('"') % 2 else line
-        for line in lines
+        line.replace('"', "'") if line.startswith(COMMENT_MARKS) and line.count('"') % 2 else line for line in lines
     )
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     number = skip + 1
@@ -117,9 +114,7 @@ def _split(lines: Iterable[str], separator: str, skip: int) -> Iterator[tuple[in
             yield number, row
             number = skip + reader.line_num + 1
     except csv.Error:
-        raise csv.Error(
-            f"row {number:,} has an overlong cell; look for a quote that is never closed"
-        ) from None
+        raise csv.Error(f"row {number:,} has an overlong cell; look for a quote that is never closed") from None
 
 
 def _sample(head: list[str], separator: str, skip: int) -> list[tuple[int, Row]]:
@@ -186,18 +181,11 @@ def _plan(
 
 def _spelled_columns(layout: Layout, sample: list[Row], options: ImportOptions) -> list[int]:
     names = layout.names
-    wanted = [
-        name
-        for role in Role
-        if role not in (Role.FEATURE, Role.IGNORE)
-        for name in options.columns_with(role)
-    ]
+    wanted = [name for role in Role if role not in (Role.FEATURE, Role.IGNORE) for name in options.columns_with(role)]
     given = [find_name(names, name) for name in wanted]
     edges = [at for at in (0, len(names) - 1) if all(_WHOLE.fullmatch(row[at]) for row in sample if row[at])]
     known = [
-        at
-        for at, name in enumerate(names)
-        if plain(name) in vocabulary.ANY_ROLE or vocabulary.ID_NAME.fullmatch(name)
+        at for at, name in enumerate(names) if plain(name) in vocabulary.ANY_ROLE or vocabulary.ID_NAME.fullmatch(name)
     ]
     return [at for at in (*given, *edges, *known) if at is not None]
 
@@ -206,9 +194,7 @@ def _parse(piece: bytes, width: int, plan: _Plan, **dialect: object) -> pl.DataF
     """The piece with its columns typed as narrowly as works, or None if even text fails."""
     names = [str(at) for at in range(width)]
     numeric = plan.numeric[:width].tolist()
-    nulls = plan.missing and {
-        name: plan.missing for name, number in zip(names, numeric, strict=True) if number
-    }
+    nulls = plan.missing and {name: plan.missing for name, number in zip(names, numeric, strict=True) if number}
     kinds = [pl.Int32()] * plan.whole + [pl.Float64()] if any(numeric) else []
     text = pl.String()
     for kind in (*kinds, text):
@@ -247,9 +233,7 @@ def _single_spaced(data: bytes) -> bytes:
     return b"".join(map_blocks(squeeze, len(cuts) - 1, 1))
 
 
-def _read_directly(
-    table: Table, data: bytes, above: int, separator: str, layout: Layout, plan: _Plan
-) -> bool:
+def _read_directly(table: Table, data: bytes, above: int, separator: str, layout: Layout, plan: _Plan) -> bool:
     width, begin = layout.padded_width, 0
     for _ in range(above):
         begin = data.find(b"\n", begin) + 1
@@ -332,14 +316,10 @@ def _read_by_row(table: Table, data: bytes, above: int, separator: str, layout: 
 def _is_sentence(row: Row) -> bool:
     """As "Source: our survey" is, but no row that was cut short or has another separator."""
     words = row[0].split()
-    return (
-        len(row) == 1 < len(words) and 2 * sum(map(is_number, words)) < len(words) and not is_number(words[0])
-    )
+    return len(row) == 1 < len(words) and 2 * sum(map(is_number, words)) < len(words) and not is_number(words[0])
 
 
 def _swallows_rows(row: Row, separator: str, width: int) -> bool:
     """Whether a line inside a quoted cell looks like one of the table's own rows."""
     inner = (line.split(separator) for cell in row for line in cell.split("\n")[1:])
-    return any(
-        len(cells) == width > 1 and (len(row) != width or any(map(is_number, cells))) for cells in inner
-    )
+    return any(len(cells) == width > 1 and (len(row) != width or any(map(is_number, cells))) for cells in inner)

@@ -16,11 +16,7 @@ from metricstudio.core import progress
 from metricstudio.core.errors import InputError
 from metricstudio.data.limits import check_memory
 
-_UNPACKERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _PIECE = 1 << 25
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -36,9 +32,7 @@ def reading(name: str, kind: str) -> Iterator[None]:
         raise InputError(f"{name} does not fit in the free memory.") from None
     except (Exception, PanicException) as error:
         cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
-        raise InputError(
-            f"{name} cannot be read as {kind}: {cause.rstrip('.') or 'it is damaged'}."
-        ) from error
+        raise InputError(f"{name} cannot be read as {kind}: {cause.rstrip('.') or 'it is damaged'}.") from error
 
 
 def read_bytes(path: Path) -> bytes:

@@ -22,12 +22,8 @@ from metricstudio.data.table import counted, listed
 
 Steps = tuple[str, ...]  # a file's path below the folder
 
-_SYSTEM_NAMES = frozenset(
-    {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "__pycache__", "icon\r"}
-)
-_UNSUPPORTED = frozenset(
-    {".heic", ".heif", ".avif", ".jp2", ".jxl", ".svg", ".psd", ".dcm", ".dng", ".cr2", ".nef"}
-)
+_SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "__pycache__", "icon\r"})
+_UNSUPPORTED = frozenset({".heic", ".heif", ".avif", ".jp2", ".jxl", ".svg", ".psd", ".dcm", ".dng", ".cr2", ".nef"})
 _PERSON_AND_CAMERA = re.compile(r"(-?\d+)_c(\d+)(?:s\d+)?_.*", re.IGNORECASE)
 _CAMERA_FOLDER = re.compile(r"cam(?:era)?[ _-]?(?:\d+|(?<=[ _-])[a-z])", re.IGNORECASE)
 _NAME_SCHEMES = (
@@ -100,19 +96,12 @@ def describe_folder(
     if source == "auto":
         source = "folder" if len({steps[0] for steps in folders if steps}) > 1 else "name"
         if source == "folder" and any(len(steps) > 1 for steps in folders):
-            notes.append(
-                "Each top folder is a class. For a class of each inner folder, label by path (--labels-from)."
-            )
+            notes.append("Each top folder is a class. For a class of each inner folder, label by path (--labels-from).")
     if source == "name":
         names = [match[1] for match in tagged if match] if all(tagged) else _classes_in_names(stems)
-        notes += [f"The labels come from the file names: {stems[0]} is {names[0] or 'unlabelled'}."] * any(
-            names
-        )
+        notes += [f"The labels come from the file names: {stems[0]} is {names[0] or 'unlabelled'}."] * any(names)
     else:
-        names = [
-            "" if source == NONE else "/".join(steps[:1] if source == "folder" else steps)
-            for steps in folders
-        ]
+        names = ["" if source == NONE else "/".join(steps[:1] if source == "folder" else steps) for steps in folders]
     labels = encode_names(pl.Series(list(map(_printable, names)), dtype=pl.String), mend=source == "name")
     dataset = Dataset(
         name=folder.name,
@@ -124,9 +113,7 @@ def describe_folder(
         cameras=cameras,
         parts=parts,
         skipped=tuple(
-            Skipped("/".join(steps), "its format is not supported")
-            for steps in files
-            if _suffix(steps) in _UNSUPPORTED
+            Skipped("/".join(steps), "its format is not supported") for steps in files if _suffix(steps) in _UNSUPPORTED
         ),
         notes=(*notes, *labels.notes),
     )
@@ -232,9 +219,7 @@ def _split_parts(images: list[Steps], notes: list[str]) -> tuple[list[Steps], li
         for title, part in zip(known, settled, strict=True):
             rows = [row for row, found in enumerate(titles) if found == title]
             rest = [folders[row][:level] + folders[row][level + 1 :] for row in rows]
-            if all(len(steps) > 1 for steps in rest) and len({steps[0] for steps in rest}) == 1 < len(
-                set(rest)
-            ):
+            if all(len(steps) > 1 for steps in rest) and len({steps[0] for steps in rest}) == 1 < len(set(rest)):
                 rest = _without_shared_start(rest)
             kept += [images[row] for row in rows]
             inner += rest

@@ -41,9 +41,7 @@ def read_table(path: Path, options: ImportOptions, all_text: bool = False) -> Ta
             table = _read_text(path, data, options, all_text)
             table.resolved["encoding"] = encoding
             if encoding == "cp1252" and not options.encoding:
-                table.notes.append(
-                    "Read as Windows-1252. If letters look wrong, give the encoding (--encoding)."
-                )
+                table.notes.append("Read as Windows-1252. If letters look wrong, give the encoding (--encoding).")
     drop_empty_rows_and_footers(table)
     if not all_text:
         spread_lists(table, options)
@@ -62,9 +60,7 @@ def _binary_format(path: Path, data: bytes) -> tuple[str, Reader] | None:
         return "a workbook", read_workbook
     if arrays.IDX_START.match(data):
         return "an IDX file", arrays.read_idx
-    if (data.startswith(b"MATLAB ") and data[126:128] in (b"IM", b"MI")) or (
-        path.suffix == ".mat" and 0 in data[:20]
-    ):
+    if (data.startswith(b"MATLAB ") and data[126:128] in (b"IM", b"MI")) or (path.suffix == ".mat" and 0 in data[:20]):
         return "a MATLAB file", arrays.read_mat
     formats: dict[bytes, tuple[str, Reader]] = {
         b"\xd0\xcf\x11\xe0": ("a workbook", read_workbook),
@@ -98,9 +94,7 @@ def _read_parquet(path: Path, data: bytes, options: ImportOptions) -> Table:
         if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():  # an embedding in one column
             columns.append(column.cast(pl.List(kind.inner)))
         elif kind.is_nested():
-            raise InputError(
-                f"{path.name}: column {column.name} holds nested values. Save it without that column."
-            )
+            raise InputError(f"{path.name}: column {column.name} holds nested values. Save it without that column.")
         else:
             columns.append(
                 column.cast(pl.Float64)
@@ -120,9 +114,7 @@ def _read_arff(path: Path, data: bytes) -> Table:
     text = _ARFF_DATE.sub(r"\1string", "\n".join(line.strip() for line in data.decode().splitlines()))
     text = re.sub(r"(?im)^(@relation|@attribute)\s+", r"\1 ", text)
     # The parser would cut 1.6 to 1 in a column declared as integer.
-    text = re.sub(
-        r"(?im)^(@attribute .*\s)(?:integer|real|numeric)\s*(?:\[[^\]\n]*\]|%.*)?$", r"\1real", text
-    )
+    text = re.sub(r"(?im)^(@attribute .*\s)(?:integer|real|numeric)\s*(?:\[[^\]\n]*\]|%.*)?$", r"\1real", text)
     content = arff.loads(text, return_type=arff.DENSE_GEN)
     attributes, rows = content["attributes"], []
     try:

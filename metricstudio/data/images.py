@@ -8,22 +8,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from metricstudio.core.errors import InputError
 
 SUFFIXES = frozenset(
-    {
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".png",
-        ".bmp",
-        ".pgm",
-        ".ppm",
-        ".pbm",
-        ".pnm",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".gif",
-    }
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".pgm", ".ppm", ".pbm", ".pnm", ".tif", ".tiff", ".webp", ".gif"}
 )
 # Pillow goes by content, not by suffix, and some of its other readers start outside programs.
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP")
@@ -49,9 +34,7 @@ def open_image(path: str | Path, longest: int | None = None) -> Image.Image:
         reason = "it is not an image in a known format" if Path(path).stat().st_size else "the file is empty"
         raise UnreadableImage(Path(path), reason) from None
     except Exception as error:  # Pillow's decoders raise many types on damaged files
-        raise UnreadableImage(
-            Path(path), getattr(error, "strerror", None) or str(error).rstrip(".")
-        ) from None
+        raise UnreadableImage(Path(path), getattr(error, "strerror", None) or str(error).rstrip(".")) from None
     if longest:
         image.thumbnail((longest, longest), Image.Resampling.LANCZOS)
     return image

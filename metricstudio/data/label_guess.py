@@ -36,12 +36,8 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
     texts = [at for at in words if _holds_classes(cells, at)]
     edges = list(dict.fromkeys(usable[-1:] + usable[:1]))
     codes = [at for at in edges if _holds_codes(cells, at)]
-    if any(
-        cells.profile(at).commonest < 0.9 for at in codes
-    ):  # the corner pixel of a picture is nearly always 0
-        codes = [
-            at for at in codes if cells.profile(at).commonest < 0.9 or _stands_out(cells, at, usable, 0.9)
-        ]
+    if any(cells.profile(at).commonest < 0.9 for at in codes):  # the corner pixel of a picture is nearly always 0
+        codes = [at for at in codes if cells.profile(at).commonest < 0.9 or _stands_out(cells, at, usable, 0.9)]
     one_hot = next(filter(None, (one_hot_run(cells, at) for at in edges)), [])
     codes = [at for at in codes if at not in one_hot]
     distinctive = [at for at in codes if _stands_out(cells, at, usable)]
@@ -66,10 +62,7 @@ def guess_label(cells: Cells, free: list[int], keys: Sequence[str], required: bo
     names = [table.names[at] for at in dict.fromkeys([*candidates, *rest])][:_MOST_CANDIDATES]
     doubt = f"It could be {listed(names)}." if names else "No column looks like classes."
     if one_hot:
-        doubt += (
-            f" If {listed([table.names[at] for at in one_hot])} together are the label, "
-            "save them as one column."
-        )
+        doubt += f" If {listed([table.names[at] for at in one_hot])} together are the label, save them as one column."
     elif len(keys) == 1:
         doubt = "It has a single column, so check the separator (--separator)."
     raise LabelQuestion(

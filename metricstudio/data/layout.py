@@ -58,9 +58,7 @@ def find_layout(name: str, rows: Sequence[Row], options: ImportOptions, spaced: 
     header = None
     if options.header != "no":
         if len(numeric) <= 2:  # a stray word or two make a row look like a header, but its class recurs below
-            lead_words = [
-                at for at in lead if not _recurs(rows[at], [row for row in body if row is not rows[at]])
-            ]
+            lead_words = [at for at in lead if not _recurs(rows[at], [row for row in body if row is not rows[at]])]
         else:
             lead_words = lead
         header = _best_header(rows, lead_words, width, spaced)
@@ -80,9 +78,7 @@ def find_layout(name: str, rows: Sequence[Row], options: ImportOptions, spaced: 
     if first and options.skip_lines == "auto":
         notes.append(f"Skipped {counted(first, 'line')} of titles or comments above the table.")
     if header is None:
-        notes += ["The first row holds values, so the columns are named by number."] * (
-            options.header == "auto"
-        )
+        notes += ["The first row holds values, so the columns are named by number."] * (options.header == "auto")
     elif len(cells) < width or _used(cells) > padded_width:
         cells = _complete(name, cells, body, width, numeric, spaced)
     width = max(width, _used(cells))
@@ -146,9 +142,7 @@ def _best_header(rows: Sequence[Row], lead: list[int], width: int, spaced: bool)
 
 
 def _recurs(row: Row, body: list[Row]) -> bool:
-    words = [
-        (at, cell) for at, cell in enumerate(row[:_EDGE]) if not is_missing(cell) and not is_number(cell)
-    ]
+    words = [(at, cell) for at, cell in enumerate(row[:_EDGE]) if not is_missing(cell) and not is_number(cell)]
     return any(other[at : at + 1] == [cell] for at, cell in words for other in body)
 
 
@@ -167,9 +161,7 @@ def _names_columns(name: str, row: Row, below: list[Row], numeric: tuple[int, ..
         return True
     if any(plain(row[column]) in vocabulary.ANY_ROLE for column in words):
         return True
-    fractions = any(
-        "." in cell or "," in cell for other in below for cell in other[:_EDGE] if is_number(cell)
-    )
+    fractions = any("." in cell or "," in cell for other in below for cell in other[:_EDGE] if is_number(cell))
     counted_from_0 = list(map(str, range(len(row) - 1)))
     if fractions and len(row) > 3 and row in (["0", *counted_from_0], [*counted_from_0, "0"]):
         return True  # two data frames side by side
@@ -211,13 +203,9 @@ def _commented_header(row: Row, width: int) -> Row:
     return cells if _used(cells) == width and not any(map(is_number, cells)) else []
 
 
-def _complete(
-    name: str, header: Row, body: list[Row], width: int, numeric: tuple[int, ...], spaced: bool
-) -> Row:
+def _complete(name: str, header: Row, body: list[Row], width: int, numeric: tuple[int, ...], spaced: bool) -> Row:
     """A header may lack one name: that of the row names in front, or of the label at either end."""
-    split_text = spaced and any(
-        not {at, at + 1} & set(numeric) for at in (0, width - 2)
-    )  # "Iris setosa", unquoted
+    split_text = spaced and any(not {at, at + 1} & set(numeric) for at in (0, width - 2))  # "Iris setosa", unquoted
     if len(header) != width - 1 or split_text:
         raise InputError(
             f"{name}: the header has {counted(_used(header), 'name')}, but the rows have {counted(width, 'cell')}. "

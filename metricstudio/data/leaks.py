@@ -15,9 +15,7 @@ ONE_HOT = "the values are a one-hot copy of the label"
 _PROBES = 48
 
 
-def find_leaks(
-    values: np.ndarray, columns: Sequence[Column], labels: Coded, label_name: str
-) -> dict[int, str]:
+def find_leaks(values: np.ndarray, columns: Sequence[Column], labels: Coded, label_name: str) -> dict[int, str]:
     """By position among the features, why each should be left out."""
     rows = np.flatnonzero(labels.codes >= 0)
     found = _row_numbers(values)
@@ -49,9 +47,7 @@ def _row_numbers(values: np.ndarray) -> dict[int, str]:
         return {}
     ends = (values[1] == values[0] + 1) & (values[-1] == values[0] + (len(values) - 1))
     return {
-        int(at): "it numbers the rows"
-        for at in np.flatnonzero(ends)
-        if (values[1:, at] == values[:-1, at] + 1).all()
+        int(at): "it numbers the rows" for at in np.flatnonzero(ends) if (values[1:, at] == values[:-1, at] + 1).all()
     }
 
 
@@ -97,8 +93,6 @@ def _splits_classes(categories: np.ndarray, codes: np.ndarray, evidence: float) 
 def _named_after(name: str, label_name: str, classes: Sequence[str]) -> bool:
     """As species_group and is_setosa are."""
     words = re.split(r"[\W_]+", name.casefold())
-    phrases = {"".join(words[at:]) for at in range(len(words))} | {
-        "".join(words[:at]) for at in range(1, len(words))
-    }
+    phrases = {"".join(words[at:]) for at in range(len(words))} | {"".join(words[:at]) for at in range(1, len(words))}
     stems = [plain(stem) for stem in (label_name, *classes)]
     return any(stem in phrases for stem in stems if stem and not stem.isdecimal())

@@ -9,9 +9,7 @@ LIMITS = {"rows": 50_000_000, "columns": 200_000, "images": 2_000_000}
 
 def check_count(name: str, count: int, what: str) -> None:
     if count > LIMITS[what]:
-        raise InputError(
-            f"{name} has more than {LIMITS[what]:,} {what}, which is the limit. Use a part of it."
-        )
+        raise InputError(f"{name} has more than {LIMITS[what]:,} {what}, which is the limit. Use a part of it.")
 
 
 def check_memory(name: str, needed: float, advice: str = "Use fewer rows or columns.") -> None:

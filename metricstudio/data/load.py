@@ -96,26 +96,17 @@ def idx_files(files: list[Steps]) -> list[Steps]:
     named: list[Steps] = [steps for steps in files if "imagesidx" in plain(steps[-1]) and len(steps) == 1]
     if any(map(is_image, files)):
         return []
-    by_part = {
-        vocabulary.part_named(steps[-1].partition("-images")[0].rpartition("-")[2]): steps for steps in named
-    }
-    if len({steps[-1].removesuffix(".gz") for steps in named}) == 2 and by_part.keys() == {
-        Part.TRAIN,
-        Part.TEST,
-    }:
+    by_part = {vocabulary.part_named(steps[-1].partition("-images")[0].rpartition("-")[2]): steps for steps in named}
+    if len({steps[-1].removesuffix(".gz") for steps in named}) == 2 and by_part.keys() == {Part.TRAIN, Part.TEST}:
         return [by_part[Part.TRAIN], by_part[Part.TEST]]
     return named if len(named) == 1 else []
 
 
-def _read(
-    path: Path, options: ImportOptions, needs_label: bool, like: Template | None
-) -> tuple[Dataset, Template]:
+def _read(path: Path, options: ImportOptions, needs_label: bool, like: Template | None) -> tuple[Dataset, Template]:
     if path.is_dir():
         return _read_folder(path, options, needs_label, like)
     if like and not like.columns and not like.names and is_image((path.name,)):
-        single = Dataset(
-            path.name, np.array([UNLABELLED], np.int32), (), images=(path,), ids=np.array([path.name])
-        )
+        single = Dataset(path.name, np.array([UNLABELLED], np.int32), (), images=(path,), ids=np.array([path.name]))
         return keep_readable(single, [path.name]), like
     with progress.part(0, 0.7):
         table = read_table(path, options)
@@ -128,9 +119,7 @@ def _read(
             raise roles.question
         dataset = build_dataset(cells, roles, options)
     named: dict[Role, str] = {
-        role: table.names[at]
-        for at, role in roles.assigned.items()
-        if role not in (*SHARED_ROLES, Role.SPLIT)
+        role: table.names[at] for at, role in roles.assigned.items() if role not in (*SHARED_ROLES, Role.SPLIT)
     }
     return dataset, Template(dataset.columns, table.names, named)
 
@@ -181,18 +170,14 @@ def _append_test(train: Dataset, test: Dataset) -> Dataset:
     if train.parts is not None:
         notes.append(f"All of {train.name} is used for training, since there is a separate test set.")
     if new := len(labels.names) - len(train.classes):
-        notes.append(
-            f"{counted(new, 'label')} of {test.name} {'is' if new == 1 else 'are'} not in {train.name}."
-        )
+        notes.append(f"{counted(new, 'label')} of {test.name} {'is' if new == 1 else 'are'} not in {train.name}.")
     sides: dict[str, Any] = {}
     for side in ("groups", "cameras"):
         first, second = getattr(train, side), getattr(test, side)
         if first is not None and second is None:  # unknown, so each row has its own
             second = -1 - np.arange(len(test))
         sides[side] = (
-            None
-            if first is None
-            else np.concatenate([first, np.where(second < 0, second - len(train), second)])
+            None if first is None else np.concatenate([first, np.where(second < 0, second - len(train), second)])
         )
     searches = test.parts is not None and set(test.parts.tolist()) == {Part.QUERY, Part.GALLERY}
     parts = test.parts if test.parts is not None and searches else np.full(len(test), Part.TEST, np.int8)
@@ -200,15 +185,12 @@ def _append_test(train: Dataset, test: Dataset) -> Dataset:
         train,
         labels=np.concatenate([train.labels, labels.codes]),
         classes=labels.names,
-        values=None
-        if train.values is None or test.values is None
-        else np.concatenate([train.values, test.values]),
+        values=None if train.values is None or test.values is None else np.concatenate([train.values, test.values]),
         columns=test.columns,  # the training categories, then any new ones
         images=train.images and train.images + (test.images or ()),
         ids=_joined_ids(train, test),
         parts=np.concatenate([np.full(len(train), Part.TRAIN, np.int8), parts]),
-        skipped=train.skipped
-        + tuple(Skipped(f"{test.name}, {item.item}", item.reason) for item in test.skipped),
+        skipped=train.skipped + tuple(Skipped(f"{test.name}, {item.item}", item.reason) for item in test.skipped),
         notes=tuple(notes),
         test_rows=len(test),
         numbered=False,

@@ -73,11 +73,7 @@ def _name_by_position(table: Table, template: Template, options: ImportOptions) 
     if table.label is None and not template.names and width == len(wanted) + 1:
         # Numbered names skip the label's place. Otherwise it is at the edge that has words where numbers should be.
         gaps = [at for at in range(width) if f"column {at + 1}" not in wanted]
-        edges = [
-            at
-            for at in (-1, 0)
-            if not cells.is_numeric(at % width) and template.columns[at].categories is None
-        ]
+        edges = [at for at in (-1, 0) if not cells.is_numeric(at % width) and template.columns[at].categories is None]
         table.label = gaps[0] if len(gaps) == 1 else edges[0] % width if edges else None
     if table.label is not None and width == len(wanted) + 1:
         features = [at for at in range(width) if at != table.label]

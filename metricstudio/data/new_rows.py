@@ -11,9 +11,7 @@ from metricstudio.data.dataset import UNLABELLED, Column, Dataset
 from metricstudio.data.options import split_list
 
 
-def new_rows(
-    data: Any, columns: tuple[Column, ...], label_name: str | None = None, **options: Any
-) -> Dataset:
+def new_rows(data: Any, columns: tuple[Column, ...], label_name: str | None = None, **options: Any) -> Dataset:
     """`data` with exactly these `columns`, or as images if there are none. `options` apply to a file."""
     if isinstance(data, str | Path):
         from metricstudio.data.load import load_dataset
@@ -27,20 +25,14 @@ def new_rows(
     values = _values(named, columns, options.get("missing"))
     cells = named[label_name] if label_name in named else [None] * len(values)
     classes: dict[str, int] = {}
-    labels = [
-        UNLABELLED if _is_gap(cell) else classes.setdefault(_text(cell), len(classes)) for cell in cells
-    ]
+    labels = [UNLABELLED if _is_gap(cell) else classes.setdefault(_text(cell), len(classes)) for cell in cells]
     return Dataset("The new data", np.array(labels, np.int32), tuple(classes), label_name, values, columns)
 
 
 def _images(data: Any) -> Dataset:
     if isinstance(data, Dataset) and data.images is not None:
         return data
-    if (
-        not isinstance(data, list | tuple)
-        or not data
-        or not all(isinstance(item, str | Path) for item in data)
-    ):
+    if not isinstance(data, list | tuple) or not data or not all(isinstance(item, str | Path) for item in data):
         raise InputError("This model takes images: give an image file, a list of them or a folder.")
     paths = tuple(map(Path, data))
     names = np.array([path.name for path in paths])
@@ -58,9 +50,7 @@ def _realigned(dataset: Dataset, columns: tuple[Column, ...]) -> Dataset:
             values = np.array([*column.categories, None], object)[np.nan_to_num(values, nan=-1).astype(int)]
         named[column.name] = values
     values = _values(named, columns)
-    return Dataset(
-        dataset.name, dataset.labels, dataset.classes, dataset.label_name, values, columns, ids=dataset.ids
-    )
+    return Dataset(dataset.name, dataset.labels, dataset.classes, dataset.label_name, values, columns, ids=dataset.ids)
 
 
 def _by_name(data: Any, columns: tuple[Column, ...]) -> Mapping[Any, Any]:
@@ -69,10 +59,7 @@ def _by_name(data: Any, columns: tuple[Column, ...]) -> Mapping[Any, Any]:
     if hasattr(data, "keys"):  # one row, such as a pandas Series, or whole columns
         return {str(name): np.atleast_1d(cells) for name, cells in data.items()}
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        return {
-            name: [row.get(name) for row in data]
-            for name in dict.fromkeys(key for row in data for key in row)
-        }
+        return {name: [row.get(name) for row in data] for name in dict.fromkeys(key for row in data for key in row)}
     array = np.atleast_2d(data if isinstance(data, np.ndarray) else np.array(data, object))
     array = array.reshape(len(array), -1) if len(array) else array
     if array.shape[1] != len(columns):
@@ -93,11 +80,7 @@ def _values(named: Mapping[Any, Any], columns: tuple[Column, ...], missing: str 
 
 def _column(cells: Any, column: Column, gaps: set[object]) -> np.ndarray:
     """An unseen category becomes a missing value, which sets no indicator."""
-    if (
-        gaps
-        or column.categories is not None
-        or not (isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf")
-    ):
+    if gaps or column.categories is not None or not (isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf"):
         cells = [np.nan if _is_gap(cell) or _key(cell) in gaps else cell for cell in cells]
     if column.categories is not None:
         exact = {name: code for code, name in enumerate(column.categories)}
@@ -108,9 +91,7 @@ def _column(cells: Any, column: Column, gaps: set[object]) -> np.ndarray:
     except (TypeError, ValueError) as error:
         raise InputError(f"The column {column.name!r} takes numbers: {error}.") from None
     if np.isinf(numbers).any():
-        raise InputError(
-            f"The column {column.name!r} has an infinite value in row {np.isinf(numbers).argmax() + 1}."
-        )
+        raise InputError(f"The column {column.name!r} has an infinite value in row {np.isinf(numbers).argmax() + 1}.")
     return numbers
 
 
@@ -128,8 +109,4 @@ def _is_gap(cell: object) -> bool:
 
 def _text(cell: object) -> str:
     """A frame with gaps holds its whole numbers as floats."""
-    return (
-        str(int(cell))
-        if isinstance(cell, float | np.floating) and float(cell).is_integer()
-        else str(cell).strip()
-    )
+    return str(int(cell)) if isinstance(cell, float | np.floating) and float(cell).is_integer() else str(cell).strip()

@@ -90,19 +90,13 @@ class Numerals:
 
     def first_ambiguous(self) -> int | None:
         """The position of a cell like 1,234 whose value depends on the decimal mark."""
-        rows = (
-            self.text.str.contains("[.,]").fill_null(False).to_numpy()
-            & self.fits["point"]
-            & self.fits["comma"]
-        )
+        rows = self.text.str.contains("[.,]").fill_null(False).to_numpy() & self.fits["point"] & self.fits["comma"]
         return int(rows.argmax()) if rows.any() else None
 
     def values(self, mark: str) -> tuple[pl.Series, np.ndarray]:
         """The numbers, and the positions of the cells that are neither numbers nor missing."""
         groups = "," if mark == "point" else "."
-        digits = self.text.str.replace_all(rf"[\s'’_{groups}]", "").str.replace_many(
-            [",", "−", "–"], [".", "-", "-"]
-        )
+        digits = self.text.str.replace_all(rf"[\s'’_{groups}]", "").str.replace_many([",", "−", "–"], [".", "-", "-"])
         unfit = ~self.fits[mark]
         numbers = digits.cast(pl.Float64, strict=False).set(pl.Series(unfit), None)
         return numbers, np.flatnonzero(unfit & self.text.is_not_null().to_numpy())

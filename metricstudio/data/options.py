@@ -40,9 +40,7 @@ def _column(title: str, purpose: str) -> Any:
 
 
 def _columns(title: str, purpose: str) -> Any:
-    return option(
-        None, str, title, f"Columns, by name or number with commas between, {purpose}.", advanced=True
-    )
+    return option(None, str, title, f"Columns, by name or number with commas between, {purpose}.", advanced=True)
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,7 @@ class ImportOptions:
 
     label: str | None = option(None, str, "Label", "The column of classes, by name or number; or 'none'.")
     separator: str = option(AUTO, str, "Separator", "What stands between cells.", choices=tuple(SEPARATORS))
-    header: str = option(
-        AUTO, str, "Header", "Whether the first row names the columns.", choices=("yes", "no")
-    )
+    header: str = option(AUTO, str, "Header", "Whether the first row names the columns.", choices=("yes", "no"))
     skip_lines: int | str = option(AUTO, int, "Skip lines", "How many lines stand above the table.", low=0)
     decimal: str = option(AUTO, str, "Decimal mark", "1.5 or 1,5.", choices=("point", "comma"))
     encoding: str | None = option(
@@ -74,13 +70,7 @@ class ImportOptions:
         choices=("folder", "path", "name", NONE),
     )
     first_row: int | str = option(
-        AUTO,
-        int,
-        "First row number",
-        "Whether a pair list counts rows from 0 or 1.",
-        low=0,
-        high=1,
-        advanced=True,
+        AUTO, int, "First row number", "Whether a pair list counts rows from 0 or 1.", low=0, high=1, advanced=True
     )
     id: str | None = _column("Id", "that names each row")
     group: str | None = _column("Group", "whose rows stay on one side of a split")

@@ -17,17 +17,11 @@ from metricstudio.data.spelling import as_text, encode_names, whole_numbers
 from metricstudio.data.table import Table, counted, plain
 
 _SAME = {
-    **dict.fromkeys(
-        ("1", "+1", "true", "t", "yes", "y", "same", "similar", "match", "positive", "genuine"), True
-    ),
-    **dict.fromkeys(
-        ("0", "-1", "false", "f", "no", "n", "different", "diff", "dissimilar", "mismatch"), False
-    ),
+    **dict.fromkeys(("1", "+1", "true", "t", "yes", "y", "same", "similar", "match", "positive", "genuine"), True),
+    **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "different", "diff", "dissimilar", "mismatch"), False),
     **dict.fromkeys(("negative", "impostor", "imposter"), False),
 }
-_SAME_NAMES = frozenset(
-    {"same", "issame", "similar", "issimilar", "match", "ismatch", "label", "target", "y"}
-)
+_SAME_NAMES = frozenset({"same", "issame", "similar", "issimilar", "match", "ismatch", "label", "target", "y"})
 _OPPOSITE_NAMES = frozenset({"different", "isdifferent", "dissimilar", "mismatch"})
 _FOLD_NAMES = frozenset({"fold", "folds", "kfold", "split", "set"})
 _ROW_NAMES = frozenset({"column1", "unnamed0", "id", "index", "pair", "pairid"})
@@ -56,9 +50,7 @@ def attach_pairs(dataset: Dataset, path: Path, options: ImportOptions) -> Datase
     if pairs.similar.all() or not pairs.similar.any():
         raise InputError(f"{path.name} must list both pairs that are the same and pairs that differ.")
     if conflicts := _conflicts(dataset, pairs.rows, pairs.similar):
-        notes.append(
-            f"{counted(conflicts, 'pair')} of {path.name} contradict the labels in {dataset.label_name}."
-        )
+        notes.append(f"{counted(conflicts, 'pair')} of {path.name} contradict the labels in {dataset.label_name}.")
     return replace(dataset, pairs=pairs, notes=(*dataset.notes, *notes))
 
 
@@ -69,9 +61,7 @@ def _read_lfw(path: Path) -> _Written | None:
         data = to_utf8(path.name, data, None)[0]
     if not _LFW_START.match(data):
         return None
-    lines = [
-        (number, line.split()) for number, line in enumerate(data.decode().splitlines(), 1) if line.strip()
-    ]
+    lines = [(number, line.split()) for number, line in enumerate(data.decode().splitlines(), 1) if line.strip()]
     (_, sizes), lines = lines[0], lines[1:]
     names = []
     for number, cells in lines:
@@ -81,9 +71,7 @@ def _read_lfw(path: Path) -> _Written | None:
         names.append((f"{cells[0]}_{int(cells[1]):04}", f"{cells[2]}_{int(cells[3]):04}"))
     folds, size = int(sizes[0]) if len(sizes) == 2 else 1, 2 * int(sizes[-1])
     if len(names) != folds * size:
-        raise InputError(
-            f"{path.name} announces {folds * size:,} pairs in its first line, but lists {len(names):,}."
-        )
+        raise InputError(f"{path.name} announces {folds * size:,} pairs in its first line, but lists {len(names):,}.")
     similar = np.array([len(cells) == 3 for _, cells in lines])
     return _Written(names, similar, np.arange(len(names)) // size, [number for number, _ in lines])
 
@@ -94,14 +82,10 @@ def _read_columns(table: Table) -> _Written:
         raise InputError(f"{table.name}, row {first:,}, {table.ragged[first]}.")
     keys = list(map(plain, table.names))
     free = [at for at, key in enumerate(keys) if not (table.named and len(keys) > 3 and key in _ROW_NAMES)]
-    fold = next(
-        (at for at in free if keys[at] in _FOLD_NAMES), 3 if len(keys) == 4 and not table.named else None
-    )
+    fold = next((at for at in free if keys[at] in _FOLD_NAMES), 3 if len(keys) == 4 and not table.named else None)
     free = [at for at in free if at != fold]
     if len(free) < 3:
-        raise InputError(
-            f"{table.name} is not a pair list, which has the columns a, b, same and perhaps fold."
-        )
+        raise InputError(f"{table.name} is not a pair list, which has the columns a, b, same and perhaps fold.")
     same = next((at for at in free if keys[at] in _SAME_NAMES | _OPPOSITE_NAMES), None)
     if same is None:  # VoxCeleb's lists put it first
         answers = (at for at in (free[2], free[0]) if _first_unclear(table, at) is None)
@@ -113,16 +97,10 @@ def _read_columns(table: Table) -> _Written:
         )
     coded = encode_names(table.columns[same])
     similar = np.array([_SAME[name.lower()] for name in coded.names])[coded.codes]
-    if keys[same] in _OPPOSITE_NAMES and not {name.lower() for name in coded.names} & {
-        "same",
-        "similar",
-        "match",
-    }:
+    if keys[same] in _OPPOSITE_NAMES and not {name.lower() for name in coded.names} & {"same", "similar", "match"}:
         similar = ~similar
     sides = [at for at in free if at != same][:2]
-    a, b = (
-        whole_numbers(as_text(table.columns[at]).fill_null("").str.strip_chars().to_list()) for at in sides
-    )
+    a, b = (whole_numbers(as_text(table.columns[at]).fill_null("").str.strip_chars().to_list()) for at in sides)
     folds = None if fold is None else encode_names(table.columns[fold]).codes
     if folds is not None and folds.min() < 0:
         raise InputError(f"{table.name}, row {table.rows[folds.argmin()]:,}, has no fold.")
@@ -135,9 +113,7 @@ def _first_unclear(table: Table, at: int) -> int | None:
     return int(unclear.argmax()) if unclear.any() else None
 
 
-def _look_up(
-    dataset: Dataset, name: str, written: _Written, options: ImportOptions
-) -> tuple[np.ndarray, list[str]]:
+def _look_up(dataset: Dataset, name: str, written: _Written, options: ImportOptions) -> tuple[np.ndarray, list[str]]:
     """The rows that the list means: by id, path, file name or name without suffix, or else by number."""
     wanted = [item.replace("\\", "/").removeprefix("./") for pair in written.names for item in pair]
     numbered = dataset.images is None and (dataset.ids is None or dataset.numbered)
@@ -179,9 +155,7 @@ def _by_number(
     dataset: Dataset, name: str, written: _Written, numbers: np.ndarray, options: ImportOptions
 ) -> tuple[np.ndarray, list[str]]:
     if dataset.skipped and not dataset.numbered:
-        raise InputError(
-            f"{name} gives row numbers, but some of {dataset.name} was skipped. Use ids or file names."
-        )
+        raise InputError(f"{name} gives row numbers, but some of {dataset.name} was skipped. Use ids or file names.")
     own = dataset.ids - 1 if dataset.ids is not None and dataset.numbered else np.arange(len(dataset))
     count = len(dataset) + len(dataset.skipped)
     row_of = np.full(count, _SKIPPED)
@@ -193,17 +167,11 @@ def _by_number(
     outside = (numbers < starts[0]) | (numbers >= count + starts[0])
     if outside.any():
         at = int(outside.argmax())
-        raise InputError(
-            f"{name}, row {written.rows[at // 2]:,}: {dataset.name} has no row {numbers.flat[at]}."
-        )
+        raise InputError(f"{name}, row {written.rows[at // 2]:,}: {dataset.name} has no row {numbers.flat[at]}.")
     if len(starts) > 1:
-        starts = [
-            start for start in starts if not _conflicts(dataset, row_of[numbers - start], written.similar)
-        ]
+        starts = [start for start in starts if not _conflicts(dataset, row_of[numbers - start], written.similar)]
     if len(starts) != 1:
-        raise Question(
-            f"Does {name} count rows from 0 or from 1? Say which (--first-row).", "first_row", (1, 0)
-        )
+        raise Question(f"Does {name} count rows from 0 or from 1? Say which (--first-row).", "first_row", (1, 0))
     return row_of[numbers - starts[0]], [f"{name} counts rows from {starts[0]}."]
 
 

@@ -33,9 +33,7 @@ class Preview:
     kind: str  # "table" or "images"
     columns: tuple[PreviewColumn, ...] = ()
     rows: tuple[tuple[str, ...], ...] = ()  # a missing value is ""
-    resolved: dict[str, object] = field(
-        default_factory=dict
-    )  # each option that applies to this file, as used
+    resolved: dict[str, object] = field(default_factory=dict)  # each option that applies to this file, as used
     sheets: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     problem: InputError | None = None  # what loading would raise; a Question lists its answers
@@ -102,10 +100,7 @@ def _shown(cells: Cells, at: int, role: Role, count: int) -> list[str]:
         with suppress(Question):
             column, strays = cells.numbers(at)
     if column.dtype.is_integer() or column.dtype == pl.Float64:  # far quicker than polars on a wide table
-        texts = [
-            "" if value is None or value != value else repr(value).removesuffix(".0")
-            for value in column[:count]
-        ]
+        texts = ["" if value is None or value != value else repr(value).removesuffix(".0") for value in column[:count]]
     else:
         texts = [(text or "").strip() for text in as_text(column.head(count))]
     return [strays.get(row, text) for row, text in enumerate(texts)]
@@ -113,9 +108,7 @@ def _shown(cells: Cells, at: int, role: Role, count: int) -> list[str]:
 
 def _preview_folder(path: Path, files: list[Steps], options: ImportOptions, count: int) -> Preview:
     dataset, source = describe_folder(path, files, options)
-    rows = range(0, len(dataset), max(1, len(dataset) // max(count, 1)))[
-        :count
-    ]  # from every class, not the first
+    rows = range(0, len(dataset), max(1, len(dataset) // max(count, 1)))[:count]  # from every class, not the first
     shown = {
         PreviewColumn("file", Role.IMAGE): [dataset.id_of(row) for row in rows],
         PreviewColumn("class", Role.LABEL): [dataset.label_of(row) or "" for row in rows],
@@ -123,11 +116,7 @@ def _preview_folder(path: Path, files: list[Steps], options: ImportOptions, coun
     if dataset.parts is not None:
         shown[PreviewColumn("part", Role.SPLIT)] = [Part(dataset.parts[row]).name.lower() for row in rows]
     found = Preview(
-        "images",
-        tuple(shown),
-        tuple(zip(*shown.values(), strict=True)),
-        {"labels_from": source},
-        notes=dataset.notes,
+        "images", tuple(shown), tuple(zip(*shown.values(), strict=True)), {"labels_from": source}, notes=dataset.notes
     )
     try:
         check_classes(dataset, options)

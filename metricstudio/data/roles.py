@@ -60,15 +60,10 @@ class Roles:
         for at, reason in sorted(self.reasons.items()):
             if reason:
                 alike.setdefault((self.assigned[at], reason), []).append(names[at])
-        return [
-            _PHRASES[role].format(names=listed(group), reason=reason)
-            for (role, reason), group in alike.items()
-        ]
+        return [_PHRASES[role].format(names=listed(group), reason=reason) for (role, reason), group in alike.items()]
 
 
-def assign_roles(
-    cells: Cells, options: ImportOptions, needs_label: bool = True, features: Iterable[int] = ()
-) -> Roles:
+def assign_roles(cells: Cells, options: ImportOptions, needs_label: bool = True, features: Iterable[int] = ()) -> Roles:
     """An open question about the label is kept in the result, so that a preview can show the rest."""
     table, roles = cells.table, Roles()
     keys = list(map(plain, table.names))
@@ -90,11 +85,7 @@ def assign_roles(
         if unspoken and (found := _role_by_content(cells, at)):
             offer(at, *found)
     for at in free():
-        if (
-            at != table.label
-            and (at == 0 or keys[at] in vocabulary.ID)
-            and (reason := _why_id(cells, at, keys[at]))
-        ):
+        if at != table.label and (at == 0 or keys[at] in vocabulary.ID) and (reason := _why_id(cells, at, keys[at])):
             offer(at, Role.ID, reason)
     if Role.LABEL in open_roles:
         try:
@@ -117,9 +108,7 @@ def assign_roles(
         if at not in roles.assigned and not cells.is_numeric(at):
             profile = cells.profile(at)
             if profile.distinct > max(20, profile.known / 2) or profile.distinct == profile.known > 4:
-                offer(
-                    at, Role.ID if profile.distinct == len(table) else Role.IGNORE, "its text hardly repeats"
-                )
+                offer(at, Role.ID if profile.distinct == len(table) else Role.IGNORE, "its text hardly repeats")
             if at not in roles.assigned:
                 roles.guess(at, Role.CATEGORY, "" if at in table.categorical else "the values are text")
         elif roles.assigned.get(at) == Role.FEATURE and not cells.is_numeric(at):
@@ -146,9 +135,7 @@ def _given_roles(cells: Cells, options: ImportOptions, roles: Roles) -> set[Role
                 continue
             at = table.column(name)
             if roles.assigned.setdefault(at, role) != role:
-                raise InputError(
-                    f"Column {table.names[at]} cannot have two roles, {roles.assigned[at]} and {role}."
-                )
+                raise InputError(f"Column {table.names[at]} cannot have two roles, {roles.assigned[at]} and {role}.")
     return {role for role in Role if not getattr(options, role)}
 
 
@@ -162,9 +149,7 @@ def _role_by_content(cells: Cells, at: int) -> tuple[Role, str] | None:
     if head.is_empty() or not head.str.contains(r"[^0-9.,eE+\- ]|[0-9][.\-][0-9]+[.\-][0-9]").any():
         return None
     if head.str.contains(_IMAGE_NAME).sum() >= 0.9 * len(head):
-        if len(table.names) <= 3 or (
-            len(table.names) <= _EMBEDDING_WIDTH + 1 and find_images(table.path, list(head))
-        ):
+        if len(table.names) <= 3 or (len(table.names) <= _EMBEDDING_WIDTH + 1 and find_images(table.path, list(head))):
             return Role.IMAGE, "it holds their paths"
         return Role.ID, "it holds file names"
     if head.str.contains(_DATE).all():

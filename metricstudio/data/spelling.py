@@ -27,9 +27,7 @@ class Coded:
 
 def natural(text: str) -> tuple[list[str | int], str]:
     """A sort key that puts s2 before s10."""
-    return [
-        int(piece) if odd % 2 else piece for odd, piece in enumerate(_DIGITS.split(text.casefold()))
-    ], text
+    return [int(piece) if odd % 2 else piece for odd, piece in enumerate(_DIGITS.split(text.casefold()))], text
 
 
 def name_number(name: str) -> int:

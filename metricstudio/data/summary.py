@@ -35,9 +35,7 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values. `test_samples` and `pairs` appear only where they apply."""
-        fields = {
-            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
-        }
+        fields = {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
         return {key: value for key, value in fields.items() if value or key not in ("test_samples", "pairs")}
 
 

@@ -28,9 +28,7 @@ _LONGEST_ID = 256  # every id takes the room of the longest
 _YES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
-def build_dataset(
-    cells: Cells, roles: Roles, options: ImportOptions, like: dict[int, Column] | None = None
-) -> Dataset:
+def build_dataset(cells: Cells, roles: Roles, options: ImportOptions, like: dict[int, Column] | None = None) -> Dataset:
     """With `like`, the features are those columns, in that order and with their categories' codes."""
     table = cells.table
     check_count(table.name, len(table), "rows")
@@ -62,9 +60,7 @@ def build_dataset(
     labels = Coded(np.full(len(table), UNLABELLED, np.int32), ()) if label is None else cells.labels(label)
     notes += labels.notes
     if odd := [name for name in labels.names if name.lower() in MISSING_NAMES]:
-        notes.append(
-            f"The label {odd[0]} is a class. If it means 'unknown', list it as a missing value (--missing)."
-        )
+        notes.append(f"The label {odd[0]} is a class. If it means 'unknown', list it as a missing value (--missing).")
     if values is not None and like is None and not table.image_shape:
         suspects = find_leaks(values, columns, labels, "" if label is None else table.names[label])
         suspects = {
@@ -79,8 +75,7 @@ def build_dataset(
             columns = [column for at, column in enumerate(columns) if at not in suspects]
         else:
             notes += [
-                f"Kept {columns[at].name} as there is no other feature, but {why}."
-                for at, why in suspects.items()
+                f"Kept {columns[at].name} as there is no other feature, but {why}." for at, why in suspects.items()
             ]
         notes += _doubts(cells, roles)
     parts = _parts(cells, roles.column(Role.SPLIT), notes)
@@ -97,9 +92,7 @@ def build_dataset(
         parts=parts,
         skipped=tuple(table.skipped),
         notes=(*table.notes, *roles.notes(table.names), *notes),
-        image_shape=table.image_shape
-        if table.image_shape and np.prod(table.image_shape) == len(columns)
-        else None,
+        image_shape=table.image_shape if table.image_shape and np.prod(table.image_shape) == len(columns) else None,
     )
     return dataset if image is None else _with_images(dataset, table, image)
 
@@ -140,9 +133,7 @@ def _matrix(series: list[pl.Series], missing: frozenset[str]) -> np.ndarray:
     narrow = not any(map(_needs_float64, fractions))
     if narrow and wide:
         frame = frame_of(wide)
-        extremes = np.nan_to_num(
-            np.concatenate([frame.min().to_numpy(), frame.max().to_numpy()], dtype=np.float64)
-        )
+        extremes = np.nan_to_num(np.concatenate([frame.min().to_numpy(), frame.max().to_numpy()], dtype=np.float64))
         narrow = np.abs(extremes).max() <= _FLOAT32_WHOLE
     kind = pl.Float32() if narrow else pl.Float64()
     frame = frame_of(series)
@@ -191,15 +182,11 @@ def _without_bad_rows(
     if not options.skip_bad_rows:
         message += " Mend the file, or skip such rows (--skip-bad-rows)."
         if "numeric column" in bad[first]:
-            message += (
-                " A word can also be declared missing (--missing), or the column a category (--category)."
-            )
+            message += " A word can also be declared missing (--missing), or the column a category (--category)."
         raise BadRows(message, len(bad))
     # Rows keep the numbers they had, which pair lists may refer to.
     ids = np.searchsorted(np.union1d(table.rows, list(bad)), table.rows[keep]) + 1
-    rest = replace(
-        table, ragged={}, skipped=[Skipped(f"row {row}", bad[row]) for row in sorted(bad)] + table.skipped
-    )
+    rest = replace(table, ragged={}, skipped=[Skipped(f"row {row}", bad[row]) for row in sorted(bad)] + table.skipped)
     rest.keep_rows(keep)
     dataset = build_dataset(Cells(rest, options), roles, options, like)
     return dataset if dataset.ids is not None else replace(dataset, ids=ids, numbered=True)
@@ -208,27 +195,17 @@ def _without_bad_rows(
 def _doubts(cells: Cells, roles: Roles) -> list[str]:
     """Features that were kept, but that the user should look at."""
     table, notes = cells.table, []
-    if (
-        0 not in roles.assigned
-        and cells.is_whole(0)
-        and cells.profile(0).distinct >= max(20, 0.9 * len(table))
-    ):
-        notes.append(
-            f"{table.names[0]} is a feature, but its whole numbers hardly repeat. Is it an id (--id)?"
-        )
+    if 0 not in roles.assigned and cells.is_whole(0) and cells.profile(0).distinct >= max(20, 0.9 * len(table)):
+        notes.append(f"{table.names[0]} is a feature, but its whole numbers hardly repeat. Is it an id (--id)?")
     label = roles.column(Role.LABEL)
     if label is not None and table.named:
         stem = table.names[label].lower()
         starts = tuple(stem + sign for sign in "_ .=")
         kin = [
-            name
-            for at, name in enumerate(table.names)
-            if name.lower().startswith(starts) and at not in roles.assigned
+            name for at, name in enumerate(table.names) if name.lower().startswith(starts) and at not in roles.assigned
         ]
         if kin:
-            notes.append(
-                f"Named after the label, but kept as features: {listed(kin)}. Ignore any that reveal it."
-            )
+            notes.append(f"Named after the label, but kept as features: {listed(kin)}. Ignore any that reveal it.")
     return notes
 
 

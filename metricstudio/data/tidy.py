@@ -59,10 +59,7 @@ def _is_footer(table: Table, texts: list[pl.Series], row: int) -> bool:
 def spread_lists(table: Table, options: ImportOptions) -> None:
     """Give each element of an embedding its own column, be it a Parquet list or the text "[0.1, 0.2]"."""
     spoken_for = {
-        find_name(table.names, name)
-        for role in Role
-        if role != Role.FEATURE
-        for name in options.columns_with(role)
+        find_name(table.names, name) for role in Role if role != Role.FEATURE for name in options.columns_with(role)
     }
     spread: dict[int, list[pl.Series]] = {}
     for at in table.texts:
@@ -94,11 +91,7 @@ def _holds_lists(table: Table, at: int) -> bool:
     if head.is_empty() or "[" not in head[0] or table.categorical or table.label is not None:
         return False
     lengths = head.str.count_matches(_NUMBER)
-    return (
-        plain(table.names[at]) not in vocabulary.LABEL
-        and head.str.contains(_LIST).all()
-        and lengths.n_unique() <= 2
-    )
+    return plain(table.names[at]) not in vocabulary.LABEL and head.str.contains(_LIST).all() and lengths.n_unique() <= 2
 
 
 def _elements(table: Table, at: int, lists: pl.Series) -> list[pl.Series]:

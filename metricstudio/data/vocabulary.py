@@ -12,18 +12,14 @@ def _words(text: str, endings: tuple[str, ...] = ("",)) -> frozenset[str]:
 
 _ENDINGS = ("", "s", "id", "name", "no", "code")
 
-LABEL = _words("label class target classlabel", _ENDINGS) | _words(
-    "classes y gnd groundtruth klasse classe clase"
-)
+LABEL = _words("label class target classlabel", _ENDINGS) | _words("classes y gnd groundtruth klasse classe clase")
 LIKELY_LABEL = _words(
     "species category cultivar variety type kind digit letter character diagnosis outcome quality activity "
     "genre identity breed result response survived kategorie sorte diagnose catégorie espèce variété "
     "étiquette categoría especie etiqueta",
     _ENDINGS,
 )
-GROUP = _words("group subject patient person speaker participant writer user session track", _ENDINGS) | {
-    "pid"
-}
+GROUP = _words("group subject patient person speaker participant writer user session track", _ENDINGS) | {"pid"}
 CAMERA = _words("camera cam", _ENDINGS)
 SPLIT = _words("split set subset partition fold kfold usage istrain istest istraining")
 ID = _words(

@@ -7,13 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from python_calamine import (
-    CalamineSheet,
-    CalamineWorkbook,
-    MergedCellsNotSupported,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineSheet, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from metricstudio.core import progress
 from metricstudio.core.errors import InputError
@@ -45,11 +39,7 @@ def read_workbook(path: Path, data: bytes, options: ImportOptions) -> Table:
     progress.report(0.7)
     skip = 0 if isinstance(options.skip_lines, str) else options.skip_lines
     margin = (sheet.start or (0, 0))[1]
-    rows = {
-        number: row[margin:]
-        for number, row in enumerate(grid, 1)
-        if number > skip and row.count("") < len(row)
-    }
+    rows = {number: row[margin:] for number, row in enumerate(grid, 1) if number > skip and row.count("") < len(row)}
     if not rows:
         raise InputError(f"{name} is empty.")
     layout = find_layout(name, [list(map(_text, row)) for row in islice(rows.values(), _HEAD_ROWS)], options)
@@ -74,9 +64,7 @@ def _choose_sheet(name: str, book: CalamineWorkbook, wanted: str | None, merged:
     if wanted:
         found = find_name(names, wanted)
         if found is None:
-            raise Question(
-                f"{name} has no sheet {wanted!r}. Its sheets are {listed(names, 12)}.", "sheet", names
-            )
+            raise Question(f"{name} has no sheet {wanted!r}. Its sheets are {listed(names, 12)}.", "sheet", names)
         return book.get_sheet_by_name(names[found], load_merged_cells=merged)
     hidden = {sheet.name for sheet in book.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
     sheets = []
@@ -88,9 +76,7 @@ def _choose_sheet(name: str, book: CalamineWorkbook, wanted: str | None, merged:
     tables = [sheet for sheet in sheets if 10 * sheet.height * sheet.width >= largest]
     if len(tables) > 1 and largest:
         titles = [sheet.name for sheet in tables]
-        raise Question(
-            f"{name} has tables on the sheets {listed(titles)}. Choose one (--sheet).", "sheet", titles
-        )
+        raise Question(f"{name} has tables on the sheets {listed(titles)}. Choose one (--sheet).", "sheet", titles)
     return tables[0]
 
 

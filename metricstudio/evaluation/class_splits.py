@@ -38,9 +38,7 @@ class ClassSplitter:
 
     def hold_out(self, rows: np.ndarray, train_size: int) -> Split:
         if train_size >= len(rows):
-            raise InputError(
-                f"Training on {train_size:,} rows leaves none to test: {len(rows):,} have a label."
-            )
+            raise InputError(f"Training on {train_size:,} rows leaves none to test: {len(rows):,} have a label.")
         labels = self.labels[rows]
         taken = draw(labels, train_size, self.rng, labels if self.new_classes else self.units[rows])
         return self._generated(rows[taken], rows[~taken])
@@ -69,12 +67,8 @@ class ClassSplitter:
                 + ". Use fewer folds, or check which column is the label."
             )
         if pairs.similar.all():
-            raise InputError(
-                "A test set of new classes holds only one class. Use fewer folds or more classes."
-            )
-        return Split(
-            train, queries, gallery, pairs, units=(self.labels if self.new_classes else self.units)[queries]
-        )
+            raise InputError("A test set of new classes holds only one class. Use fewer folds or more classes.")
+        return Split(train, queries, gallery, pairs, units=(self.labels if self.new_classes else self.units)[queries])
 
     def with_validation(self, split: Split) -> Split:
         """Divide the training rows in the same way, if they are enough."""
@@ -109,12 +103,8 @@ class ClassSplitter:
         return fold
 
     def _generated(self, train: np.ndarray, test: np.ndarray) -> Split:
-        train = train[
-            ~np.isin(self.duplicates[train], self.duplicates[test])
-        ]  # copies in another class or group
-        return self.given(
-            train, test if self.new_classes else test[np.isin(self.labels[test], self.labels[train])]
-        )
+        train = train[~np.isin(self.duplicates[train], self.duplicates[test])]  # copies in another class or group
+        return self.given(train, test if self.new_classes else test[np.isin(self.labels[test], self.labels[train])])
 
     def _spans_several(self, rows: np.ndarray, units: np.ndarray) -> np.ndarray:
         """Whether each row's class has more than one unit among `rows`."""
@@ -127,9 +117,7 @@ class ClassSplitter:
         """Which test rows become queries: one camera's view of each class, or else half of it."""
         labels = self.labels[test]
         if self.cameras is None:
-            return (assign_folds(labels, 2, self.rng, self.units[test]) == 0) & self._spans_several(
-                test, self.units
-            )
+            return (assign_folds(labels, 2, self.rng, self.units[test]) == 0) & self._spans_several(test, self.units)
         camera = np.zeros(labels.max(initial=0) + 1, self.cameras.dtype)
         shuffled = self.rng.permutation(test)
         camera[self.labels[shuffled]] = self.cameras[shuffled]
@@ -143,6 +131,4 @@ class ClassSplitter:
         gallery = gallery[self.labels[gallery] >= 0]
         seen_by_several = self.labels[gallery[self._spans_several(gallery, self.cameras)]]
         views = self.labels.astype(np.int64) << 32 | self.cameras
-        return found & (
-            np.isin(self.labels[queries], seen_by_several) | ~np.isin(views[queries], views[gallery])
-        )
+        return found & (np.isin(self.labels[queries], seen_by_several) | ~np.isin(views[queries], views[gallery]))

@@ -9,9 +9,7 @@ def duplicate_units(X: np.ndarray) -> np.ndarray:
     """For each row, the first row that equals it."""
     X = X.reshape(len(X), -1)
     dtype = np.result_type(X.dtype, np.float32)
-    multipliers = np.random.default_rng(0).integers(
-        2**63, size=X.shape[1] * dtype.itemsize // 4, dtype=np.uint64
-    )
+    multipliers = np.random.default_rng(0).integers(2**63, size=X.shape[1] * dtype.itemsize // 4, dtype=np.uint64)
     multipliers = multipliers * 2 + 1
     digests = np.empty(len(X), np.uint64)
     step = max(1, _BLOCK_VALUES // max(1, X.shape[1]))
@@ -64,9 +62,7 @@ def assign_folds(
     return _shuffled_by_class(labels, rng, units)[0] % folds
 
 
-def draw(
-    labels: np.ndarray, size: int, rng: np.random.Generator, units: np.ndarray | None = None
-) -> np.ndarray:
+def draw(labels: np.ndarray, size: int, rng: np.random.Generator, units: np.ndarray | None = None) -> np.ndarray:
     """A mask of `size` rows, or as near below as whole units allow: each class once, then in proportion."""
     unit, unit_class = _shuffled_by_class(labels, rng, units)
     sizes = np.bincount(unit)

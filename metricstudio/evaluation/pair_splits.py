@@ -37,9 +37,7 @@ class PairSplitter:
 
     def folds(self, pairs: Pairs, count: int) -> list[Split]:
         everything = np.arange(len(self.labels))
-        held = [
-            self.hold_out(everything, pairs, test, pairs.similar.mean()) for test in self._deal(pairs, count)
-        ]
+        held = [self.hold_out(everything, pairs, test, pairs.similar.mean()) for test in self._deal(pairs, count)]
         return [self.with_validation(split, pairs.select(rest)) for split, rest in held]
 
     def hold_out(
@@ -60,9 +58,7 @@ class PairSplitter:
         if self.unrestricted:
             train, train_pairs = np.flatnonzero(free & (self.labels >= 0)), None
             if len(np.unique(self.labels[train])) < 2:
-                raise InputError(
-                    "Without the classes in the test pairs, fewer than two are left to learn from."
-                )
+                raise InputError("Without the classes in the test pairs, fewer than two are left to learn from.")
         else:
             train, train_pairs = np.unique(pairs.rows[rest]), pairs.select(rest)
             _require_both_kinds(train_pairs, "training")
@@ -77,9 +73,7 @@ class PairSplitter:
         for count in (5, 3, 2):
             for test in self._deal(pairs, count):
                 try:
-                    return replace(
-                        split, validation=self.hold_out(split.train, pairs, test, split.similar_share)[0]
-                    )
+                    return replace(split, validation=self.hold_out(split.train, pairs, test, split.similar_share)[0])
                 except InputError:
                     continue
         raise InputError("The pair list is too short to train, set a threshold and test on separate items.")

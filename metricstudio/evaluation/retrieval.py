@@ -82,9 +82,7 @@ def score_rankings(
     step = max(1, _CACHED_VALUES // size)
 
     def score(block: slice) -> None:
-        scores = ranking(block).view(
-            np.uint32
-        )  # such floats sort as their bits do, and the sign bit is spare
+        scores = ranking(block).view(np.uint32)  # such floats sort as their bits do, and the sign bit is spare
         for start in range(0, len(scores), step):
             keys = scores[start : start + step]
             queries = slice(block.start + start, block.start + start + len(keys))

@@ -59,9 +59,7 @@ def jackknife_groups(units: np.ndarray) -> np.ndarray:
     return np.unique(units, return_inverse=True)[1] % _JACKKNIFE_GROUPS
 
 
-def jackknife_errors(
-    figures: Callable[[np.ndarray], dict[str, float]], groups: np.ndarray
-) -> dict[str, float]:
+def jackknife_errors(figures: Callable[[np.ndarray], dict[str, float]], groups: np.ndarray) -> dict[str, float]:
     """Standard errors from `figures(kept)`, with each group of test items left out in turn."""
     replicates = [figures(groups != group) for group in range(groups.max() + 1)]
     return {
@@ -75,14 +73,10 @@ def wilson_interval(share: float, items: int) -> tuple[float, float]:
     """For a proportion; it keeps a width when no item, or every item, is wrong."""
     weight = 1.959964**2 / items
     half = np.sqrt(weight * share * (1 - share) + weight**2 / 4)
-    return float((share + weight / 2 - half) / (1 + weight)), float(
-        (share + weight / 2 + half) / (1 + weight)
-    )
+    return float((share + weight / 2 - half) / (1 + weight)), float((share + weight / 2 + half) / (1 + weight))
 
 
-def average_curves(
-    curves: Sequence[tuple[np.ndarray, np.ndarray]],
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def average_curves(curves: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The x that every curve covers, with the mean and standard deviation of y there."""
     x = min((curve[0] for curve in curves), key=len)
     heights = np.array([np.interp(x, *curve) for curve in curves])

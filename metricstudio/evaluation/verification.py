@@ -39,9 +39,7 @@ class Roc:
         """The best that a threshold reaches without exceeding `rate`; None where pairs are too few to tell."""
         if rate * self.dissimilar_count < _FEWEST_FALSE_ACCEPTS:
             return None
-        return float(
-            self.true_accepts[np.searchsorted(self.false_accepts, rate * (1 + 1e-12), side="right") - 1]
-        )
+        return float(self.true_accepts[np.searchsorted(self.false_accepts, rate * (1 + 1e-12), side="right") - 1])
 
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
         """The curve at zero and at fixed rates from the smallest measurable one, so that splits can be averaged."""

@@ -25,9 +25,7 @@ _DIRECTIONS = 8
 class Anatomy:
     spectrum: np.ndarray  # eigenvalues as shares of their sum, largest first; empty if there are none
     weights: np.ndarray | None = None  # (features,) each one's share of the squared column lengths
-    directions: np.ndarray | None = (
-        None  # (count, features) leading eigenvectors; None if features are not mixed
-    )
+    directions: np.ndarray | None = None  # (count, features) leading eigenvectors; None if features are not mixed
     names: list[str] | None = None
     image_shape: tuple[int, ...] | None = None
 
@@ -55,13 +53,7 @@ def anatomy_of(dataset: Dataset, metric: "FittedMetric", train: np.ndarray) -> A
         values, vectors = symmetric_eigen(matrix @ matrix.T)
         directions = vectors[:, :_DIRECTIONS].T @ matrix
     directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), np.finfo(float).tiny)
-    return Anatomy(
-        _shares(values),
-        _shares((matrix**2).sum(axis=0)),
-        directions,
-        encoder.names_,
-        encoder.image_shape_,
-    )
+    return Anatomy(_shares(values), _shares((matrix**2).sum(axis=0)), directions, encoder.names_, encoder.image_shape_)
 
 
 def _shares(values: np.ndarray) -> np.ndarray:

@@ -40,15 +40,9 @@ def compare(
     """
     if not isinstance(dataset, Dataset):
         raise InputError("compare takes a Dataset: call load_dataset(path) first.")
-    listed = (
-        DEFAULT_METHODS if methods is None else methods if isinstance(methods, list | tuple) else [methods]
-    )
+    listed = DEFAULT_METHODS if methods is None else methods if isinstance(methods, list | tuple) else [methods]
     experiment = Experiment(
-        tuple(
-            spec
-            for method in listed
-            for spec in (expand(method) if isinstance(method, str) else [as_spec(method)])
-        ),
+        tuple(spec for method in listed for spec in (expand(method) if isinstance(method, str) else [as_spec(method)])),
         Protocol(classes, folds, train_size, repeats, unrestricted, k, seed),
         features if isinstance(features, FeatureSettings) else FeatureSettings(features),
     )
@@ -62,12 +56,8 @@ def as_spec(method: Any) -> MethodSpec:
         return MethodSpec.parse(method)
     if isinstance(method, Embedding):
         return MethodSpec(method.name, transformer=method)
-    if isinstance(method, type) or not all(
-        hasattr(method, name) for name in ("fit", "transform", "get_params")
-    ):
-        raise InputError(
-            f"A method is a spec such as 'kissme' or a scikit-learn transformer, not {method!r}."
-        )
+    if isinstance(method, type) or not all(hasattr(method, name) for name in ("fit", "transform", "get_params")):
+        raise InputError(f"A method is a spec such as 'kissme' or a scikit-learn transformer, not {method!r}.")
     kind = type(method)
     for name, registered in METHODS.items():
         if f"{kind.__module__}.{kind.__name__}" == f"metricstudio.learners.{registered.learner}":
@@ -78,6 +68,5 @@ def as_spec(method: Any) -> MethodSpec:
             return spec if plain else MethodSpec(name, spec.options, transformer=method)
     text = " ".join(repr(method).split())
     return MethodSpec(
-        text.removesuffix("()") if len(text) <= 40 and " at 0x" not in text else kind.__name__,
-        transformer=method,
+        text.removesuffix("()") if len(text) <= 40 and " at 0x" not in text else kind.__name__, transformer=method
     )

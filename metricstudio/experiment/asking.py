@@ -53,9 +53,7 @@ def split_cells(text: str) -> list[str]:
 
 
 def join_cells(cells: list[str]) -> str:
-    return ", ".join(
-        '"' + cell.replace('"', '""') + '"' if {",", '"'} & set(cell) else cell for cell in cells
-    )
+    return ", ".join('"' + cell.replace('"', '""') + '"' if {",", '"'} & set(cell) else cell for cell in cells)
 
 
 def typed_row(text: str, like: Dataset) -> Dataset:

@@ -71,9 +71,7 @@ class Queries:
     def _names(self) -> tuple[np.ndarray, np.ndarray]:
         dataset = self.dataset
         ids = range(1, len(dataset) + 1) if dataset.ids is None else dataset.ids.tolist()
-        return np.array([str(name).casefold() for name in ids]), np.array(
-            [name.casefold() for name in dataset.classes]
-        )
+        return np.array([str(name).casefold() for name in ids]), np.array([name.casefold() for name in dataset.classes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +86,7 @@ class ConfusedPairs:
     @classmethod
     def of(cls, confusions: Sequence[Confusion], most: int) -> "ConfusedPairs":
         true, predicted, counts = (
-            np.concatenate([getattr(each, name) for each in confusions])
-            for name in ("true", "predicted", "counts")
+            np.concatenate([getattr(each, name) for each in confusions]) for name in ("true", "predicted", "counts")
         )
         runs, wrong = (
             np.repeat(np.arange(len(confusions)), [len(each.true) for each in confusions]),
@@ -105,9 +102,7 @@ class ConfusedPairs:
 
 def classes_to_show(confusions: Sequence[Confusion], most: int) -> tuple[np.ndarray, int]:
     """The classes that occur, and their number. Of more than `most`, those of the most confused pairs, worst first."""
-    present = np.unique(
-        np.concatenate([labels for each in confusions for labels in (each.true, each.predicted)])
-    )
+    present = np.unique(np.concatenate([labels for each in confusions for labels in (each.true, each.predicted)]))
     if len(present) <= most:
         return present, len(present)
     ranked = [*ConfusedPairs.of(confusions, most * most).pairs.ravel(), *present[:most]]

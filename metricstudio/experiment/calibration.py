@@ -24,7 +24,9 @@ class Rehearsal:
     vectors: Vectors
 
     @classmethod
-    def of(cls, learner: Any, encoder: Any, features: Vectors, dataset: Dataset, split: Split | None) -> "Rehearsal | None":
+    def of(
+        cls, learner: Any, encoder: Any, features: Vectors, dataset: Dataset, split: Split | None
+    ) -> "Rehearsal | None":
         if split is None:
             return None
         if stand_in := getattr(encoder, "understudy", None):
@@ -37,9 +39,7 @@ class Rehearsal:
             if len(split.queries):
                 return None
             raise  # a pair list's error cannot do without the threshold
-        rows = np.unique(
-            np.concatenate([split.train, split.queries, split.gallery, split.pairs.rows.ravel()])
-        )
+        rows = np.unique(np.concatenate([split.train, split.queries, split.gallery, split.pairs.rows.ravel()]))
         return cls(split, Vectors(rows, embed(understudy, features.of(rows))))
 
     def threshold(self, index: Any, training: Vectors) -> float:
@@ -58,11 +58,7 @@ class Rehearsal:
         stand_in = clone(index).fit(vectors.of(split.gallery), training=vectors.of(split.train))
         nearest = stand_in.kneighbors(vectors.of(split.queries), 1)[0]
         margin = 1 + 3 / len(nearest)  # a short sample says little of its tail
-        return (
-            float(np.quantile(nearest, 0.99))
-            * margin
-            * self._scale(stand_in, index, training)
-        )
+        return float(np.quantile(nearest, 0.99)) * margin * self._scale(stand_in, index, training)
 
     def _scale(self, stand_in: Any, index: Any, training: Vectors) -> float:
         # Both models were fitted on these rows, so neither is flattered more than the other.

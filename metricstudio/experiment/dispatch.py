@@ -43,9 +43,7 @@ class Dispatcher(ExitStack):
         if self._workers:
             self._elsewhere(jobs)
             return
-        for stretch, family in zip(
-            stretches([sum(family[0].efforts) for family in families]), families, strict=True
-        ):
+        for stretch, family in zip(stretches([sum(family[0].efforts) for family in families]), families, strict=True):
             with progress.part(*stretch):
                 self._here(family)
 

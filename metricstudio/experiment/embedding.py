@@ -24,16 +24,9 @@ class Embedding:
 
     def __post_init__(self) -> None:
         vectors = np.asarray(self.vectors)
-        if (
-            vectors.ndim != 2
-            or not vectors.size
-            or vectors.dtype.kind not in "fiub"
-            or not np.isfinite(vectors).all()
-        ):
+        if vectors.ndim != 2 or not vectors.size or vectors.dtype.kind not in "fiub" or not np.isfinite(vectors).all():
             raise InputError(f"{self.name} must be a matrix of finite numbers, with one row for each sample.")
-        object.__setattr__(
-            self, "vectors", vectors.astype(np.result_type(vectors.dtype, np.float32), copy=False)
-        )
+        object.__setattr__(self, "vectors", vectors.astype(np.result_type(vectors.dtype, np.float32), copy=False))
 
     @classmethod
     def read(cls, path: Path, dataset: Dataset) -> "Embedding":
@@ -45,17 +38,11 @@ class Embedding:
         if table.values is None or not numeric:
             raise InputError(f"{path.name} holds no columns of numbers.")
         vectors = table.values[:, numeric]
-        if (
-            table.ids is not None
-            and dataset.ids is not None
-            and table.ids.dtype.kind == dataset.ids.dtype.kind != "i"
-        ):
+        if table.ids is not None and dataset.ids is not None and table.ids.dtype.kind == dataset.ids.dtype.kind != "i":
             places = {table.id_of(row): row for row in range(len(table))}
             wanted = [dataset.id_of(row) for row in range(len(dataset))]
             if absent := [name for name in wanted if name not in places]:
-                raise InputError(
-                    f"{path.name} has no row with the id {absent[0]!r}; {len(absent):,} ids are missing."
-                )
+                raise InputError(f"{path.name} has no row with the id {absent[0]!r}; {len(absent):,} ids are missing.")
             vectors = vectors[[places[name] for name in wanted]]
         embedding = cls(path.stem, vectors)
         embedding.transform(dataset, np.arange(1))
@@ -63,7 +50,5 @@ class Embedding:
 
     def transform(self, dataset: Dataset, rows: np.ndarray) -> np.ndarray:
         if len(dataset) != len(self.vectors):
-            raise InputError(
-                f"{self.name} has {len(self.vectors):,} rows, but {dataset.name} has {len(dataset):,}."
-            )
+            raise InputError(f"{self.name} has {len(self.vectors):,} rows, but {dataset.name} has {len(dataset):,}.")
         return self.vectors[rows]

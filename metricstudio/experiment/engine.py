@@ -70,9 +70,7 @@ class _Engine:
 
     def so_far(self) -> Result:
         methods = self.base.experiment.methods
-        runs = [
-            replace(self.finished[method], method=method) for method in methods if method in self.finished
-        ]
+        runs = [replace(self.finished[method], method=method) for method in methods if method in self.finished]
         return replace(self.base, runs=self.jury.with_verdicts(runs))
 
     def run(self, execution: Execution) -> None:
@@ -86,21 +84,14 @@ class _Engine:
         prepared = 0.03 if base.dataset.images is None or features in _QUICK_FEATURES else 0.5
         with progress.part(0.02, prepared, "Preparing features"):
             self._fit_encoders()
-        self._workload = Workload(
-            base.dataset, base.experiment.protocol, self.plan.goal, base.splits, self.encoders
-        )
-        jobs = [
-            [Job(tuple(methods), number) for number in range(len(base.splits))]
-            for methods in families.values()
-        ]
+        self._workload = Workload(base.dataset, base.experiment.protocol, self.plan.goal, base.splits, self.encoders)
+        jobs = [[Job(tuple(methods), number) for number in range(len(base.splits))] for methods in families.values()]
         with progress.part(prepared, 1), Dispatcher(self._workload, execution, self._collect) as dispatcher:
             dispatcher.run(jobs)
 
     def _fit_encoders(self) -> None:
         base, experiment = self.base, self.base.experiment
-        self.encoders += fit_encoders(
-            base.dataset, base.splits, experiment.features, experiment.protocol.seed
-        )
+        self.encoders += fit_encoders(base.dataset, base.splits, experiment.features, experiment.protocol.seed)
         if (note := describe_features(self.encoders[0], experiment.features)) and note not in base.notes:
             self.base = replace(base, notes=(*base.notes, note))
 

@@ -13,8 +13,7 @@ def result_as_dict(result: Result, summary: Summary | None = None) -> dict[str, 
     """`summary` stands in for data that is not at hand."""
     return {
         "dataset": (summary or summarise(result.dataset)).to_dict(),
-        "protocol": {"description": result.protocol, "splits": len(result.splits)}
-        | asdict(result.experiment.protocol),
+        "protocol": {"description": result.protocol, "splits": len(result.splits)} | asdict(result.experiment.protocol),
         "runs": [_run_as_dict(run) for run in result.runs],
         "notes": list(result.notes),
     }
@@ -29,14 +28,9 @@ def _run_as_dict(run: Run) -> dict[str, Any]:
     if run.failure is not None:
         return plain | {"failure": run.failure}
     return plain | {
-        "intervals": {
-            name: [value.low, value.high] for name, value in run.estimates.items() if value.low is not None
-        },
+        "intervals": {name: [value.low, value.high] for name, value in run.estimates.items() if value.low is not None},
         "verdict": asdict(run.verdict) if run.verdict else None,
-        "splits": [
-            {"metrics": fold.metrics, "threshold": fold.threshold, "chosen": fold.chosen}
-            for fold in run.folds
-        ],
+        "splits": [{"metrics": fold.metrics, "threshold": fold.threshold, "chosen": fold.chosen} for fold in run.folds],
     }
 
 

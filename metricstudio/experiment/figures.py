@@ -34,24 +34,14 @@ FIGURES = {
         lower_is_better=True,
         main=True,
     ),
-    "map": Figure(
-        "mAP %", "Mean average precision: how early all of a query's class comes in its ranking.", main=True
-    ),
-    "macro_f1": Figure(
-        "Macro-F1 %", "The F1 score of the k-NN vote, averaged with equal weight for each class."
-    ),
-    "map_at_r": Figure(
-        "MAP@R %", "Average precision over the first R results, R being the number of matches."
-    ),
+    "map": Figure("mAP %", "Mean average precision: how early all of a query's class comes in its ranking.", main=True),
+    "macro_f1": Figure("Macro-F1 %", "The F1 score of the k-NN vote, averaged with equal weight for each class."),
+    "map_at_r": Figure("MAP@R %", "Average precision over the first R results, R being the number of matches."),
     "rank1": Figure("Rank-1 %", "Queries whose nearest neighbour is a match."),
     "rank5": Figure("Rank-5 %", "Queries with a match among their five nearest."),
-    "pair_accuracy": Figure(
-        "Pair accuracy %", "Test pairs decided rightly at a threshold set on validation data."
-    ),
+    "pair_accuracy": Figure("Pair accuracy %", "Test pairs decided rightly at a threshold set on validation data."),
     "tar_at_1": Figure("TAR at 1%", "Same-class pairs accepted when 1% of the different-class pairs are."),
-    "tar_at_01": Figure(
-        "TAR at 0.1%", "Same-class pairs accepted when 0.1% of the different-class pairs are."
-    ),
+    "tar_at_01": Figure("TAR at 0.1%", "Same-class pairs accepted when 0.1% of the different-class pairs are."),
     "recall": Figure("Recall %", "Neighbours found that are as near as those that exact search finds."),
     "bytes": Figure(
         "Bytes an item",

@@ -36,15 +36,10 @@ def embed(learner: Any, X: np.ndarray) -> np.ndarray:
 def make_learner(method: MethodSpec, protocol: Protocol, goal: str) -> Any:
     if isinstance(method.transformer, Embedding):
         if method.transformer.learned:
-            raise InputError(
-                "A project keeps this method's figures and vectors, not its code. Rerun it from Python."
-            )
+            raise InputError("A project keeps this method's figures and vectors, not its code. Rerun it from Python.")
         return Euclidean(scaling="none")
     if goal == UNTRAINED:
-        if method.name not in ("euclidean", "cosine") or dict(method.unhashed.options) not in (
-            {},
-            {"scaling": "none"},
-        ):
+        if method.name not in ("euclidean", "cosine") or dict(method.unhashed.options) not in ({}, {"scaling": "none"}):
             raise InputError(
                 "The data has no training rows, so only plain Euclidean and cosine distance can be tested."
             )
@@ -52,9 +47,7 @@ def make_learner(method: MethodSpec, protocol: Protocol, goal: str) -> Any:
     if method.transformer is not None:
         return clone(method.transformer)
     options = dict(method.unhashed.options)
-    return METHODS[method.name].load()(
-        **options, goal=goal, n_neighbors=protocol.k, random_state=protocol.seed
-    )
+    return METHODS[method.name].load()(**options, goal=goal, n_neighbors=protocol.k, random_state=protocol.seed)
 
 
 def fit_learner(learner: Any, X: np.ndarray, dataset: Dataset, split: Split) -> Any:

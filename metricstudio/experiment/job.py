@@ -84,9 +84,7 @@ class Workload:
 
         try:
             learner, split = make_learner(method, self.protocol, self.goal), self.splits[job.split]
-            trial = Trial(
-                self.dataset, self.protocol, split, self.encoder_for(job), learner, len(self.splits) == 1
-            )
+            trial = Trial(self.dataset, self.protocol, split, self.encoder_for(job), learner, len(self.splits) == 1)
             with progress.part(*training, self.describe(method, job.split)), progress.intercepted(tell):
                 trial.train()
         except Exception as error:

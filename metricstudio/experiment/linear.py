@@ -28,7 +28,5 @@ def linear_map(learner: Any) -> LinearMap | None:
         return LinearMap(np.diag(scaler.factor_), -scaler.origin_ * scaler.factor_, learner.normalise_)
     centre = scaler.origin_ * scaler.factor_ + learner.mean_
     return LinearMap(
-        learner.components_ * scaler.factor_,
-        learner.offset_ - learner.components_ @ centre,
-        learner.normalise_,
+        learner.components_ * scaler.factor_, learner.offset_ - learner.components_ @ centre, learner.normalise_
     )

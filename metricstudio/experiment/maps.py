@@ -41,15 +41,9 @@ def map_sample(dataset: Dataset, split: Split, *, training: bool = True) -> MapS
         sides = [side[np.isin(labels[side], largest)] for side in sides]
     room = max(MOST_POINTS // len(sides), MOST_POINTS - sum(map(len, sides[1:])))
     test = _evenly(sides[0], labels, room)
-    rows = np.sort(
-        np.concatenate([test, *(_evenly(side, labels, MOST_POINTS - len(test)) for side in sides[1:])])
-    )
+    rows = np.sort(np.concatenate([test, *(_evenly(side, labels, MOST_POINTS - len(test)) for side in sides[1:])]))
     classes = _by_size(labels[rows])
-    whence = (
-        f"from the {len(classes)} largest of {present:,} classes"
-        if present > MOST_CLASSES
-        else "sampled by class"
-    )
+    whence = f"from the {len(classes)} largest of {present:,} classes" if present > MOST_CLASSES else "sampled by class"
     note = f"{len(rows):,} of {total:,} rows, {whence}." if len(rows) < total else ""
     return MapSample(rows, np.isin(rows, test), classes[classes != UNLABELLED], note)
 
@@ -67,9 +61,7 @@ def _evenly(rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     return rows[np.argsort(turn, kind="stable")[:count]]
 
 
-def map_of(
-    dataset: Dataset, metric: "FittedMetric", rows: np.ndarray, how: str, *, before: bool = False
-) -> np.ndarray:
+def map_of(dataset: Dataset, metric: "FittedMetric", rows: np.ndarray, how: str, *, before: bool = False) -> np.ndarray:
     """(rows, 2) coordinates of the metric's vectors or, `before` it, of the features that it is given."""
     vectors = metric.encoder.transform(dataset, rows) if before else metric.embed(dataset, rows)
     progress.checkpoint()
@@ -88,9 +80,7 @@ def map_of(
 def _principal(vectors: np.ndarray, count: int) -> np.ndarray:
     """Coordinates on the leading principal axes, by subspace iteration; at least two columns."""
     centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-    basis = centred @ np.random.default_rng(0).standard_normal(
-        (centred.shape[1], min(count + 20, *centred.shape))
-    )
+    basis = centred @ np.random.default_rng(0).standard_normal((centred.shape[1], min(count + 20, *centred.shape)))
     for _ in range(4):
         progress.checkpoint()
         basis = centred @ (centred.T @ np.linalg.qr(basis)[0])

@@ -50,9 +50,7 @@ class Gallery:
 
     def extended(self, vectors: np.ndarray, ids: Sequence[object], labels: Sequence[object]) -> "Gallery":
         places = {name: place for place, name in enumerate(self.classes)}
-        codes = [
-            UNLABELLED if label is None else places.setdefault(str(label), len(places)) for label in labels
-        ]
+        codes = [UNLABELLED if label is None else places.setdefault(str(label), len(places)) for label in labels]
         return Gallery(
             np.concatenate([self.vectors, vectors]),
             np.concatenate([self.ids, np.array(ids, dtype=str)]),
@@ -89,9 +87,7 @@ class Model:
     metric: FittedMetric
     columns: tuple[Column, ...]  # none for images
     gallery: Gallery
-    threshold: (
-        float | None
-    )  # pairs at most this far apart are the same, in the unit of the neighbours' distances
+    threshold: float | None  # pairs at most this far apart are the same, in the unit of the neighbours' distances
     reach: float | None = None  # an item with no neighbour of the voted class this near is "unknown"
     coder: Any = None  # the hash functions
     k: int = 1
@@ -135,9 +131,7 @@ class Model:
     def kneighbors(self, data: Any, n_neighbors: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Distances, and rows of `gallery`, nearest first."""
         if self.index is None:
-            raise InputError(
-                "This model has no gallery to search. Add items to it, or train it with its gallery."
-            )
+            raise InputError("This model has no gallery to search. Add items to it, or train it with its gallery.")
         return self.index.kneighbors(self.embed(data), self.k if n_neighbors is None else n_neighbors)
 
     def query(self, data: Any, k: int | None = None) -> list[Answer]:
@@ -154,14 +148,7 @@ class Model:
                 dataset.id_of(query),
                 gallery.classes[predicted[query]] if known[query] else UNKNOWN,
                 bool(known[query]),
-                tuple(
-                    map(
-                        Neighbour,
-                        ids[query],
-                        [names[label] for label in votes[query]],
-                        distances[query].tolist(),
-                    )
-                ),
+                tuple(map(Neighbour, ids[query], [names[label] for label in votes[query]], distances[query].tolist())),
             )
             for query in range(len(rows))
         ]
@@ -183,9 +170,7 @@ class Model:
             raise InputError("There was too little data to set a threshold. Set model.threshold yourself.")
         return self.distance(first, second) <= self.threshold
 
-    def add(
-        self, data: Any, labels: Sequence[object] | None = None, ids: Sequence[object] | None = None
-    ) -> None:
+    def add(self, data: Any, labels: Sequence[object] | None = None, ids: Sequence[object] | None = None) -> None:
         """Put more items in the gallery, of known or new classes. Nothing is fitted again."""
         dataset = self.read(data)
         rows = range(len(dataset))
@@ -193,8 +178,7 @@ class Model:
             labels = [dataset.label_of(row) for row in rows]
         if ids is None:
             ids = [
-                f"added {len(self.gallery) + row + 1}" if dataset.ids is None else dataset.id_of(row)
-                for row in rows
+                f"added {len(self.gallery) + row + 1}" if dataset.ids is None else dataset.id_of(row) for row in rows
             ]
         if isinstance(labels, str) or isinstance(ids, str) or not len(labels) == len(ids) == len(dataset):
             raise InputError(f"Give a list with one label and one id for each of the {len(dataset):,} rows.")
@@ -237,12 +221,7 @@ def train_model(
 
 
 def _assemble(
-    method: MethodSpec,
-    metric: FittedMetric,
-    dataset: Dataset,
-    protocol: Protocol,
-    training: Vectors,
-    rows: np.ndarray,
+    method: MethodSpec, metric: FittedMetric, dataset: Dataset, protocol: Protocol, training: Vectors, rows: np.ndarray
 ) -> Model:
     vectors = training.of(rows) if np.isin(rows, training.rows).all() else metric.embed(dataset, rows)
     index = make_index(method, metric.learner, protocol.seed)

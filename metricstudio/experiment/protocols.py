@@ -58,21 +58,15 @@ def make_plan(dataset: Dataset, protocol: Protocol) -> Plan:
     folds, train_size = protocol.folds, protocol.train_size
     if not (folds or train_size):
         if new and len(sizes) < 4:
-            raise InputError(
-                f"Testing on new classes needs at least 4 classes; {dataset.name} has {len(sizes)}."
-            )
+            raise InputError(f"Testing on new classes needs at least 4 classes; {dataset.name} has {len(sizes)}.")
         groups = len(usable) if dataset.groups is None else len(np.unique(dataset.groups[usable]))
         if len(usable) <= CROSS_VALIDATE_UP_TO or (len(sizes) if new else groups) < _HOLD_OUT_UNITS:
             folds = max(2, min(_FOLDS, int(np.sum(sizes > 1)) // 2 if new else min(int(sizes.max()), groups)))
         else:
             train_size = round(_TRAINING_SHARE * len(usable))
     if train_size and train_size >= len(usable):
-        raise InputError(
-            f"Training on {train_size:,} rows leaves none to test: {len(usable):,} have a label."
-        )
-    kept = (
-        "whole classes held out" if new else "stratified" if dataset.groups is None else "groups kept whole"
-    )
+        raise InputError(f"Training on {train_size:,} rows leaves none to test: {len(usable):,} have a label.")
+    kept = "whole classes held out" if new else "stratified" if dataset.groups is None else "groups kept whole"
     if train_size:
         size = f"{'about ' if new or dataset.groups is not None else ''}{train_size:,}"
         text = f"Hold-out: {size} of {len(usable):,} rows train, {kept}"
@@ -93,23 +87,15 @@ def _plan_given(dataset: Dataset, protocol: Protocol, usable: np.ndarray) -> Pla
         return Plan("Given queries and gallery, with no rows to train on", UNTRAINED, True)
     if train.all() or not train.any():
         missing = "test" if train.any() else "training"
-        raise InputError(
-            f"The split of {dataset.name} has no labelled {missing} rows. Give a number of folds."
-        )
+        raise InputError(f"The split of {dataset.name} has no labelled {missing} rows. Give a number of folds.")
     if protocol.repeats > 1:
-        raise InputError(
-            "The data has its own split, which cannot be repeated. Give a training size or folds."
-        )
+        raise InputError("The data has its own split, which cannot be repeated. Give a training size or folds.")
     seen = np.isin(labels[~train], labels[train]).mean()
     if protocol.classes == "new" and seen > 0.5:
-        raise InputError(
-            "The given test rows are of the training classes. Give a number of folds to test new ones."
-        )
+        raise InputError("The given test rows are of the training classes. Give a number of folds to test new ones.")
     new = Part.GALLERY in parts or protocol.classes == "new" or (protocol.classes == AUTO and seen == 0)
     text = f"Given split: {train.sum():,} rows train, {(~train).sum():,} test"
-    return Plan(
-        text + (", searched among themselves" if new else ""), "retrieve" if new else "classify", bool(new)
-    )
+    return Plan(text + (", searched among themselves" if new else ""), "retrieve" if new else "classify", bool(new))
 
 
 def _plan_pairs(dataset: Dataset, protocol: Protocol) -> Plan:
@@ -131,9 +117,7 @@ def _plan_pairs(dataset: Dataset, protocol: Protocol) -> Plan:
         text = f"{folds} folds with no {'identity' if new else 'item'} in common{_repeats(protocol)}"
     if not folds and protocol.repeats > 1:
         raise InputError("The pair list has its own split, which cannot be repeated. Give a number of folds.")
-    setting = (
-        "unrestricted (learning from labels)" if protocol.unrestricted else "restricted (learning from pairs)"
-    )
+    setting = "unrestricted (learning from labels)" if protocol.unrestricted else "restricted (learning from pairs)"
     return Plan(f"{len(dataset.pairs.similar):,} pairs in {text}, {setting}", "verify", new, folds)
 
 
@@ -187,20 +171,14 @@ def final_split(dataset: Dataset, protocol: Protocol) -> tuple[Plan, Split]:
         gallery = rows if len(rows) else np.arange(len(dataset))
         split = replace(split, train=np.unique(pairs.rows), gallery=gallery, train_pairs=pairs)
     splitter = PairSplitter(dataset.labels, duplicates, protocol.unrestricted, plan.new_classes, rng)
-    return plan, splitter.with_validation(
-        split, pairs.select(np.all(np.isin(pairs.rows, split.train), axis=1))
-    )
+    return plan, splitter.with_validation(split, pairs.select(np.all(np.isin(pairs.rows, split.train), axis=1)))
 
 
-def _class_splitter(
-    dataset: Dataset, plan: Plan, duplicates: np.ndarray, rng: np.random.Generator
-) -> ClassSplitter:
+def _class_splitter(dataset: Dataset, plan: Plan, duplicates: np.ndarray, rng: np.random.Generator) -> ClassSplitter:
     groups = dataset.groups
     units = duplicates if groups is None else np.where(groups >= 0, groups, groups.max() + 1 + duplicates)
     distractors = np.flatnonzero(_rows_named(dataset, _DISTRACTOR))
-    return ClassSplitter(
-        dataset.labels, duplicates, units, dataset.cameras, distractors, plan.new_classes, rng
-    )
+    return ClassSplitter(dataset.labels, duplicates, units, dataset.cameras, distractors, plan.new_classes, rng)
 
 
 def _split_classes(
@@ -213,17 +191,13 @@ def _split_classes(
         for _ in range(protocol.repeats):
             progress.checkpoint()
             splits += (
-                splitter.folds(rows, plan.folds)
-                if plan.folds
-                else [splitter.hold_out(rows, plan.train_size or 0)]
+                splitter.folds(rows, plan.folds) if plan.folds else [splitter.hold_out(rows, plan.train_size or 0)]
             )
         if plan.folds and not plan.new_classes:
             confined = np.setdiff1d(labels[rows], np.concatenate([labels[split.queries] for split in splits]))
             if len(confined):
                 what = _count(len(confined), "class is", "classes are")
-                notes.append(
-                    f"{what} never tested: held out, a single row or group would have nothing to find."
-                )
+                notes.append(f"{what} never tested: held out, a single row or group would have nothing to find.")
         if (copies := len(rows) - len(np.unique(duplicates[rows]))) > len(rows) / 10:
             notes.append(
                 f"{copies:,} rows repeat another. Copies are held out together, so all tests are on unseen rows."
@@ -237,9 +211,7 @@ def _split_classes(
             asked = np.setdiff1d(test, gallery)
             splits = [splitter.assemble(train if len(train) else gallery, asked, gallery)]
             if len(splits[0].queries) < min(len(asked), query_cap(len(gallery))):
-                notes.append(
-                    f"{len(asked) - len(splits[0].queries):,} of the queries have no match and are left out."
-                )
+                notes.append(f"{len(asked) - len(splits[0].queries):,} of the queries have no match and are left out.")
         else:
             splits = [splitter.given(train, test)]
         if copies := int(np.isin(duplicates[test], duplicates[train]).sum()):
@@ -249,16 +221,10 @@ def _split_classes(
     if unseen := int(np.sum(~np.isin(labels[first.queries], labels[first.gallery]))):
         what = _count(unseen, "test row has a class", "test rows have classes")
         notes.append(f"{what} missing from the training rows: an error for every method.")
-    if (
-        len(first.queries)
-        == query_cap(len(first.gallery))
-        < len(rows) - len(np.union1d(first.train, first.gallery))
-    ):
+    if len(first.queries) == query_cap(len(first.gallery)) < len(rows) - len(np.union1d(first.train, first.gallery)):
         notes.append(f"Figures come from a seeded sample of {len(first.queries):,} test rows in each split.")
     if unlabelled := int(np.sum(labels == UNLABELLED)):
-        notes.append(
-            f"{_count(unlabelled, 'unlabelled row is', 'unlabelled rows are')} not learned from or tested."
-        )
+        notes.append(f"{_count(unlabelled, 'unlabelled row is', 'unlabelled rows are')} not learned from or tested.")
     if plan.goal == UNTRAINED:
         return splits, notes
     return [splitter.with_validation(split) for split in splits], notes
@@ -277,18 +243,14 @@ def _split_pairs(
         splits = splitter.listed_folds(pairs, listed)
         shared = max(len(pairs) - len(split.pairs) - len(split.train_pairs or pairs) for split in splits)
         if shared > 0:
-            notes.append(
-                f"Up to {shared:,} training pairs a fold share an item with its test pairs and are left out."
-            )
+            notes.append(f"Up to {shared:,} training pairs a fold share an item with its test pairs and are left out.")
     else:
         trains = np.asarray(dataset.parts) == Part.TRAIN
         split, rest = splitter.hold_out(np.flatnonzero(trains), pairs, ~trains[pairs.rows].any(axis=1))
         splits = [splitter.with_validation(split, pairs.select(rest))]
     tested = sum(len(split.pairs) for split in splits) // protocol.repeats
     if plan.folds and tested < len(pairs):
-        notes.append(
-            f"{len(pairs) - tested:,} pairs join two folds, so they are learned from but never tested."
-        )
+        notes.append(f"{len(pairs) - tested:,} pairs join two folds, so they are learned from but never tested.")
     return splits, notes
 
 

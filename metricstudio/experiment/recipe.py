@@ -10,9 +10,7 @@ from metricstudio.experiment.spec import Experiment
 
 
 def _changed(settings: Any) -> dict[str, Any]:
-    values = {
-        name: (getattr(settings, name), option.default) for name, option in options_of(settings).items()
-    }
+    values = {name: (getattr(settings, name), option.default) for name, option in options_of(settings).items()}
     return {name: value for name, (value, default) in values.items() if value != default}
 
 
@@ -29,18 +27,12 @@ def _specs(experiment: Experiment) -> list[str]:
 
 def as_command(source: Source, experiment: Experiment) -> str:
     """For a POSIX shell. Users' own transformers and embeddings are left out."""
-    features = {
-        "features" if name == "name" else name: value for name, value in _changed(experiment.features).items()
-    }
+    features = {"features" if name == "name" else name: value for name, value in _changed(experiment.features).items()}
     words = ["metricstudio", "compare", str(source.path)]
-    for name, value in (
-        _files(source) | _changed(source.options) | features | _changed(experiment.protocol)
-    ).items():
+    for name, value in (_files(source) | _changed(source.options) | features | _changed(experiment.protocol)).items():
         flag = name.replace("_", "-")
         words += (
-            [f"--{'' if value else 'no-'}{flag}"]
-            if isinstance(value, bool)
-            else [f"--{flag}", format_value(value)]
+            [f"--{'' if value else 'no-'}{flag}"] if isinstance(value, bool) else [f"--{flag}", format_value(value)]
         )
     for spec in _specs(experiment):
         words += ["--method", spec]

@@ -26,25 +26,13 @@ MAIN, BASELINES, RIVALS = "Learned metrics", "Baselines", "Other published metho
 
 METHODS = {
     "qcsml": Method(
-        "QCSML",
-        MAIN,
-        "Learns a projection in which angles tell classes apart; suits wide data.",
-        "qcsml.QCSML",
-        15,
+        "QCSML", MAIN, "Learns a projection in which angles tell classes apart; suits wide data.", "qcsml.QCSML", 15
     ),
     "kissme": Method(
-        "KISSME",
-        MAIN,
-        "Stretches the directions in which classes differ, shrinks the rest; fast.",
-        "kissme.KISSME",
-        3,
+        "KISSME", MAIN, "Stretches the directions in which classes differ, shrinks the rest; fast.", "kissme.KISSME", 3
     ),
-    "euclidean": Method(
-        "Euclidean", BASELINES, "Straight-line distance: the one to beat.", "baselines.Euclidean"
-    ),
-    "cosine": Method(
-        "Cosine", BASELINES, "The angle between samples, whatever their length.", "baselines.Cosine"
-    ),
+    "euclidean": Method("Euclidean", BASELINES, "Straight-line distance: the one to beat.", "baselines.Euclidean"),
+    "cosine": Method("Cosine", BASELINES, "The angle between samples, whatever their length.", "baselines.Cosine"),
     "invcov": Method(
         "Inverse covariance",
         BASELINES,
@@ -52,47 +40,24 @@ METHODS = {
         "baselines.InverseCovariance",
     ),
     "whitening": Method(
-        "PCA-whitening",
-        BASELINES,
-        "The leading principal axes, given equal weight.",
-        "baselines.PCAWhitening",
+        "PCA-whitening", BASELINES, "The leading principal axes, given equal weight.", "baselines.PCAWhitening"
     ),
     "lmnn": Method(
-        "LMNN",
-        RIVALS,
-        "Large margins around each sample: the usual rival for k-NN. Needs labels.",
-        "lmnn.LMNN",
-        3,
+        "LMNN", RIVALS, "Large margins around each sample: the usual rival for k-NN. Needs labels.", "lmnn.LMNN", 3
     ),
     "itml": Method(
-        "ITML",
-        RIVALS,
-        "Stays near Euclidean distance while it meets pair bounds; suits few pairs.",
-        "itml.ITML",
-        1.5,
+        "ITML", RIVALS, "Stays near Euclidean distance while it meets pair bounds; suits few pairs.", "itml.ITML", 1.5
     ),
     "ldml": Method(
         "LDML", RIVALS, "Logistic regression on the distance of a pair; suits verification.", "ldml.LDML", 3
     ),
-    "sdml": Method(
-        "SDML", RIVALS, "A sparse metric near a prior; shows which features interact.", "sdml.SDML", 2
-    ),
-    "csml": Method(
-        "CSML", RIVALS, "Trains the cosine itself: the method that QCSML simplifies.", "csml.CSML", 4
-    ),
+    "sdml": Method("SDML", RIVALS, "A sparse metric near a prior; shows which features interact.", "sdml.SDML", 2),
+    "csml": Method("CSML", RIVALS, "Trains the cosine itself: the method that QCSML simplifies.", "csml.CSML", 4),
     "nca": Method(
-        "NCA",
-        RIVALS,
-        "Lowers a smooth 1-NN error; for up to a few thousand rows. Needs labels.",
-        "nca.NCA",
-        3,
+        "NCA", RIVALS, "Lowers a smooth 1-NN error; for up to a few thousand rows. Needs labels.", "nca.NCA", 3
     ),
     "lda": Method(
-        "LDA",
-        RIVALS,
-        "Parts the class means; quick, for classes that are one blob each. Needs labels.",
-        "lda.LDA",
-        1.5,
+        "LDA", RIVALS, "Parts the class means; quick, for classes that are one blob each. Needs labels.", "lda.LDA", 1.5
     ),
     "klsh": Method(
         "Kernelised LSH",

@@ -71,9 +71,7 @@ class Outcome:
             "tar_at_01": roc.true_accepts_at(0.001),
         }
         if self.threshold is not None:
-            figures["pair_accuracy"] = pair_accuracy(
-                distances, similar, self.threshold, self.split.similar_share
-            )
+            figures["pair_accuracy"] = pair_accuracy(distances, similar, self.threshold, self.split.similar_share)
         return {name: value for name, value in figures.items() if value is not None}
 
     def standard_errors(self) -> dict[str, float]:

@@ -6,16 +6,7 @@ from functools import cache
 from typing import Any
 
 from metricstudio.core.errors import InputError
-from metricstudio.core.options import (
-    AUTO,
-    Option,
-    Value,
-    check_options,
-    format_value,
-    look_up,
-    option,
-    options_of,
-)
+from metricstudio.core.options import AUTO, Option, Value, check_options, format_value, look_up, option, options_of
 from metricstudio.experiment.registry import METHODS
 from metricstudio.features.settings import FeatureSettings
 from metricstudio.search.schemes import OWN_DISTANCE
@@ -112,9 +103,7 @@ class MethodSpec:
         search = index_options().keys() - CELL_OPTIONS
         declared = learner_options(name) | search_options()
         name, values = METHODS[name].base or name, {**dict(METHODS[name].preset), **values}
-        checked = {
-            key: look_up(key, declared, f"{name} option").check(value) for key, value in values.items()
-        }
+        checked = {key: look_up(key, declared, f"{name} option").check(value) for key, value in values.items()}
         if checked.keys() & search:
             checked.setdefault("hash", "hyperplanes")
         if checked.get("hash") == EXACT:
@@ -191,9 +180,7 @@ class MethodSpec:
     def unhashed(self) -> "MethodSpec":
         """The same learner with exact search. Methods that agree on this share one fit."""
         search = search_options()
-        return replace(
-            self, options=tuple(item for item in self.options if item[0] not in search), given_as=None
-        )
+        return replace(self, options=tuple(item for item in self.options if item[0] not in search), given_as=None)
 
 
 DEFAULT_METHODS = (
@@ -217,12 +204,7 @@ class Protocol:
         choices=("known", "new"),
     )
     folds: int | None = option(
-        None,
-        int,
-        "Folds",
-        "Cross-validate: each fold is tested once, by a model of the others.",
-        low=2,
-        high=100,
+        None, int, "Folds", "Cross-validate: each fold is tested once, by a model of the others.", low=2, high=100
     )
     train_size: int | None = option(
         None, int, "Training rows", "Draw this many rows at random, stratified, and test on the rest.", low=2
@@ -233,17 +215,9 @@ class Protocol:
     unrestricted: bool = option(
         False, bool, "Unrestricted", "With a pair list: learn from the class labels, not only from the pairs."
     )
-    k: int = option(
-        1, int, "Neighbours (k)", "How many neighbours vote on a query's class.", low=1, high=1000
-    )
+    k: int = option(1, int, "Neighbours (k)", "How many neighbours vote on a query's class.", low=1, high=1000)
     seed: int = option(
-        0,
-        int,
-        "Seed",
-        "The same seed gives the same splits and models.",
-        low=0,
-        high=2**32 - 1,
-        advanced=True,
+        0, int, "Seed", "The same seed gives the same splits and models.", low=0, high=2**32 - 1, advanced=True
     )
 
     def __post_init__(self) -> None:

@@ -32,9 +32,7 @@ def expand(text: str) -> tuple[MethodSpec, ...]:
 def varied(method: MethodSpec, changes: Mapping[str, Value]) -> MethodSpec:
     """`method` with some options changed. A user's own method has only the search options."""
     name = method.name if method.name in METHODS else "euclidean"
-    return replace(
-        method, options=MethodSpec.of(name, dict(method.options) | dict(changes)).options, given_as=None
-    )
+    return replace(method, options=MethodSpec.of(name, dict(method.options) | dict(changes)).options, given_as=None)
 
 
 def _without_cells(method: MethodSpec) -> MethodSpec:
@@ -44,9 +42,7 @@ def _without_cells(method: MethodSpec) -> MethodSpec:
 def hashing_study(method: MethodSpec, bits: Sequence[int] = STUDY_BITS) -> tuple[MethodSpec, ...]:
     """Exact search, then Hamming ranking alone and re-ranked at each length. All share one fit."""
     method = _without_cells(method)
-    points = (
-        varied(method, {"bits": length, "rerank": rerank}) for rerank in (False, True) for length in bits
-    )
+    points = (varied(method, {"bits": length, "rerank": rerank}) for rerank in (False, True) for length in bits)
     return (method.unhashed, *points)
 
 
@@ -71,19 +67,11 @@ def hashing_series(runs: Sequence[Run]) -> list[HashingSeries]:
     for method, by_bits in groups.items():
         options, bits = dict(method.options), tuple(sorted(by_bits))
         reranked = options.get("rerank", True) is True
-        title = f"{method.unhashed.title}, {options['hash']}, " + (
-            "re-ranked" if reranked else "Hamming alone"
-        )
-        others = (
-            f", {key}={options[key]}"
-            for key in ("epsilon", "orthogonal", *CELL_OPTIONS, "k")
-            if key in options
-        )
+        title = f"{method.unhashed.title}, {options['hash']}, " + ("re-ranked" if reranked else "Hamming alone")
+        others = (f", {key}={options[key]}" for key in ("epsilon", "orthogonal", *CELL_OPTIONS, "k") if key in options)
         exact = finished.get(varied(_without_cells(method), {"hash": "none"}))
         series.append(
-            HashingSeries(
-                title + "".join(others), reranked, bits, tuple(map(by_bits.__getitem__, bits)), exact
-            )
+            HashingSeries(title + "".join(others), reranked, bits, tuple(map(by_bits.__getitem__, bits)), exact)
         )
     return series
 
@@ -106,6 +94,4 @@ def winner_remark(runs: Sequence[Run]) -> str | None:
     if len(finished) < 2:
         return None
     best = min(finished, key=lambda run: run.metrics["error"])
-    return (
-        f"Lowest error: {best.method.title}. It was picked on the test figures, so its figure is optimistic."
-    )
+    return f"Lowest error: {best.method.title}. It was picked on the test figures, so its figure is optimistic."

@@ -42,11 +42,7 @@ def sweep_curves(runs: Sequence[Run], k: int = 1) -> dict[str, list[SweepCurve]]
                 value = dict(method.options).get(option, k if option == "k" else known[option].default)
                 groups.setdefault(rest, {})[value] = run
         curves = [
-            SweepCurve(
-                rest,
-                values := tuple(sorted(points, key=value_order)),
-                tuple(points[value] for value in values),
-            )
+            SweepCurve(rest, values := tuple(sorted(points, key=value_order)), tuple(points[value] for value in values))
             for rest, points in groups.items()
             if len(points) > 1
         ]

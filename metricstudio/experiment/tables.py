@@ -42,11 +42,7 @@ def result_table(
         return f"{text(estimate.mean)} ({text(estimate.low)} to {text(estimate.high)})"
 
     return [["Method", *(FIGURES[name].title for name in names), "Fit", "Query"]] + [
-        [
-            title,
-            *(cell(run, name) for name in names),
-            *(format_seconds(run.seconds[key]) for key in ("fit", "query")),
-        ]
+        [title, *(cell(run, name) for name in names), *(format_seconds(run.seconds[key]) for key in ("fit", "query"))]
         for title, run in named
     ]
 
@@ -57,9 +53,7 @@ def result_numbers(runs: Sequence[Run], titles: Sequence[str] | None = None) -> 
     columns = [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
     table: list[list[object]] = [["name", "method", *columns, "fit_seconds", "query_seconds"]]
     for title, run in _finished(runs, titles):
-        values = [
-            getattr(run.estimates.get(name), part, None) for name in names for part in ("mean", "low", "high")
-        ]
+        values = [getattr(run.estimates.get(name), part, None) for name in names for part in ("mean", "low", "high")]
         table.append([title, str(run.method), *values, run.seconds["fit"], run.seconds["query"]])
     return table
 
@@ -77,19 +71,14 @@ def as_csv(rows: Rows) -> str:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     out = io.StringIO()
     csv.writer(out).writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-+=@]|[\t\r]", cell) else cell
-            for cell in row
-        ]
+        [f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-+=@]|[\t\r]", cell) else cell for cell in row]
         for row in rows
     )
     return out.getvalue()
 
 
 def as_markdown(rows: Rows) -> str:
-    cells = [
-        [re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(str(cell).split())) for cell in row] for row in rows
-    ]
+    cells = [[re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(str(cell).split())) for cell in row] for row in rows]
     cells.insert(1, [":--", *["--:"] * (len(cells[0]) - 1)])
     return "".join(f"| {' | '.join(row)} |\n" for row in cells)
 
@@ -118,15 +107,10 @@ def as_latex(rows: Rows) -> str:
 
 
 def table_text(
-    suffix: str,
-    runs: Sequence[Run],
-    figures: Sequence[str] | None = None,
-    titles: Sequence[str] | None = None,
+    suffix: str, runs: Sequence[Run], figures: Sequence[str] | None = None, titles: Sequence[str] | None = None
 ) -> str:
     """The results table in the format that a file name's ending asks for."""
     if suffix.lower() == ".csv":
         return as_csv(result_numbers(runs, titles))
     main = [name for name, figure in FIGURES.items() if figure.main]
-    return (as_latex if suffix.lower() == ".tex" else as_markdown)(
-        result_table(runs, figures or main, titles)
-    )
+    return (as_latex if suffix.lower() == ".tex" else as_markdown)(result_table(runs, figures or main, titles))

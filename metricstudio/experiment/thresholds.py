@@ -77,9 +77,7 @@ class PairScores:
 
     def within_reach(self, threshold: float) -> float:
         """No further out than it takes to accept all the pairs, or to reach the histograms' start."""
-        return float(
-            np.clip(threshold, self.edges[0], max(self.same.distances[-1], self.different.distances[-1]))
-        )
+        return float(np.clip(threshold, self.edges[0], max(self.same.distances[-1], self.different.distances[-1])))
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -89,9 +87,7 @@ class PairScores:
         if self.in_bits:
             step = max(1, np.ceil((high - low) / _BINS))
             return low - 0.5 + step * np.arange(max(2, (high - low) // step + 1) + 1)
-        return np.linspace(
-            low, high if high > low else low + 1, min(_BINS, max(8, int(len(both) ** 0.5))) + 1
-        )
+        return np.linspace(low, high if high > low else low + 1, min(_BINS, max(8, int(len(both) ** 0.5))) + 1)
 
     def histogram(self, kind: Ranked) -> np.ndarray:
         """The share of these pairs in each bin."""

@@ -114,9 +114,7 @@ class Trial:
         labels, k, queries = self.dataset.labels, method.k or self.protocol.k, self.queries.values
         true, cameras = labels[self.split.queries], self.dataset.cameras
         # Asking a hashed index for more than its short list would lengthen the list.
-        shown = min(
-            SHOWN_NEIGHBOURS, len(self.split.gallery), getattr(index, "shortlist_size", SHOWN_NEIGHBOURS)
-        )
+        shown = min(SHOWN_NEIGHBOURS, len(self.split.gallery), getattr(index, "shortlist_size", SHOWN_NEIGHBOURS))
         count = max(k, shown)
         index.kneighbors(queries[:1], count)  # loading compiled code is not query time
         started = time.perf_counter()

@@ -24,6 +24,4 @@ class Vectors:
 def pair_distances(index: Any, left: Vectors, right: Vectors, pairs: Pairs) -> np.ndarray:
     step = max(1, _PAIR_BLOCK_VALUES // left.values.shape[1])
     blocks = (pairs.rows[start : start + step] for start in range(0, len(pairs), step))
-    return np.concatenate(
-        [index.pair_distances(left.of(rows[:, 0]), right.of(rows[:, 1])) for rows in blocks]
-    )
+    return np.concatenate([index.pair_distances(left.of(rows[:, 0]), right.of(rows[:, 1])) for rows in blocks])

@@ -48,18 +48,14 @@ class Jury:
             method,
             tuple(folds),
             estimates={name: self._estimate(name, folds) for name in names},
-            seconds={
-                name: float(np.mean([fold.seconds[name] for fold in folds])) for name in folds[0].seconds
-            },
+            seconds={name: float(np.mean([fold.seconds[name] for fold in folds])) for name in folds[0].seconds},
             curves={name: _mean_curve([fold.curves[name] for fold in folds]) for name in folds[0].curves},
             confusion=Confusion(*confusion_cells(true, predicted)) if len(true) else None,
             metric=metric,
         )
 
     def with_verdicts(self, runs: Sequence[Run]) -> tuple[Run, ...]:
-        baselines = {
-            k: baseline_of([run for run in runs if run.method.k == k]) for k in {run.method.k for run in runs}
-        }
+        baselines = {k: baseline_of([run for run in runs if run.method.k == k]) for k in {run.method.k for run in runs}}
 
         def verdict(run: Run) -> Verdict | None:
             baseline = baselines[run.method.k]
@@ -77,21 +73,11 @@ class Jury:
         low, high = spread.interval
         name, other = run.method.title, baseline.method.title
         if high < 0:
-            outcome, text = (
-                "better",
-                f"{name} lowers error by {_points(-spread.mean, -high, -low)} against {other}.",
-            )
+            outcome, text = ("better", f"{name} lowers error by {_points(-spread.mean, -high, -low)} against {other}.")
         elif low > 0:
-            outcome, text = (
-                "worse",
-                f"{name} raises error by {_points(spread.mean, low, high)} against {other}.",
-            )
+            outcome, text = ("worse", f"{name} raises error by {_points(spread.mean, low, high)} against {other}.")
         else:
-            change = (
-                f"error changes by {_points(spread.mean, low, high, '+')}"
-                if low < high
-                else "the same errors"
-            )
+            change = f"error changes by {_points(spread.mean, low, high, '+')}" if low < high else "the same errors"
             outcome, text = "unclear", f"{name}: no clear difference from {other}; {change}."
         return Verdict(outcome, Estimate(spread.mean, low, high), spread.p_value, text)
 
@@ -122,9 +108,7 @@ class Jury:
         """Distinct queries, or distinct pairs under a pair list."""
         if len(self.splits[0].queries):
             return len(np.unique(np.concatenate([split.queries for split in self.splits])))
-        return len(
-            np.unique(np.concatenate([split.pairs.rows for split in self.splits]) @ [len(self.dataset), 1])
-        )
+        return len(np.unique(np.concatenate([split.pairs.rows for split in self.splits]) @ [len(self.dataset), 1]))
 
     @cached_property
     def _test_to_train(self) -> float:

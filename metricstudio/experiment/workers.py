@@ -30,12 +30,8 @@ class Processes:
         from joblib.externals.loky import ProcessPoolExecutor
 
         share = str(max(1, core_count() // count))
-        limits = dict.fromkeys(
-            [THREADS_VARIABLE, "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], share
-        )
-        self._pool = ProcessPoolExecutor(
-            count, initializer=_receive, initargs=(workload.portable(),), env=limits
-        )
+        limits = dict.fromkeys([THREADS_VARIABLE, "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], share)
+        self._pool = ProcessPoolExecutor(count, initializer=_receive, initargs=(workload.portable(),), env=limits)
         self.place = f"in {count} processes"
 
     def submit(self, job: Job) -> Any:
@@ -79,9 +75,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise InputError(
-                "A cluster needs Dask. In the project's folder, run: pip install '.[cluster]'"
-            ) from None
+            raise InputError("A cluster needs Dask. In the project's folder, run: pip install '.[cluster]'") from None
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

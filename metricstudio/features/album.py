@@ -92,11 +92,7 @@ class Album:
             if not missing.any():
                 break
             progress.report(0.05 * (1 - missing.mean()))
-            if (
-                (look := self.cache.read(path, 1))
-                and find(look[0])[1].any()
-                and (entry := self.cache.read(path))
-            ):
+            if (look := self.cache.read(path, 1)) and find(look[0])[1].any() and (entry := self.cache.read(path)):
                 numbers, useful = find(entry[0])
                 hand_over(numbers[useful], entry[1][useful])
 
@@ -108,9 +104,7 @@ class Album:
         absent = absent[np.argsort(first[absent])]
         if len(absent):
             with progress.part(0.05, 1, f"Computing the {descriptor.title} of {len(absent):,} images"):
-                _extract(
-                    descriptor, self.paths(rows[first[absent]]), lambda done, new: keep(absent[done], new)
-                )
+                _extract(descriptor, self.paths(rows[first[absent]]), lambda done, new: keep(absent[done], new))
 
 
 def _extract(descriptor: Descriptor, paths: list[Path], keep: Receiver) -> None:

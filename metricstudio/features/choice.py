@@ -57,9 +57,7 @@ def suited_to(frame: ImageFrame) -> str:
     return "colour" if frame.height >= _UPRIGHT * frame.width else "gradients+colour"
 
 
-def _fit_fisher(
-    album: Album, rows: np.ndarray, frame: ImageFrame, settings: FeatureSettings, seed: int
-) -> Descriptor:
+def _fit_fisher(album: Album, rows: np.ndarray, frame: ImageFrame, settings: FeatureSettings, seed: int) -> Descriptor:
     preset = fisher.PRESETS[settings.preset]
     # In order of content, so that renaming files changes neither the sample nor the cache key.
     digests, first = np.unique(album.digests(rows), return_index=True)

@@ -97,9 +97,7 @@ def fit_vocabulary(paths: Sequence[Path], frame: ImageFrame, preset: Preset, see
         share, found = wanted / sum(map(len, grids)), []
         for level, corners in zip(levels, grids, strict=True):
             corners = corners[rng.random(len(corners)) < share]
-            found.append(
-                np.hstack([sift.root_sift(sift.pooled_cells(level), corners), _places(corners, level.shape)])
-            )
+            found.append(np.hstack([sift.root_sift(sift.pooled_cells(level), corners), _places(corners, level.shape)]))
         return np.concatenate(found)
 
     with progress.part(0, 0.3), serial_blas():

@@ -41,9 +41,7 @@ class ImageFrame:
         paths = paths[:: math.ceil(len(paths) / _PROBES)]
         longest = min(round(_LARGEST_PROBE / crop), LARGEST_SIZE)
         probes = map_blocks(lambda block: open_image(paths[block.start], longest), len(paths), 1)
-        colour = any(
-            np.ptp(np.atleast_3d(np.asarray(image)), axis=2).max() > _GREY_LEVELS for image in probes
-        )
+        colour = any(np.ptp(np.atleast_3d(np.asarray(image)), axis=2).max() > _GREY_LEVELS for image in probes)
         (width, height), count = Counter(image.size for image in probes).most_common(1)[0]
         if 2 * count <= len(probes):
             middle = np.median([math.log(image.width / image.height) for image in probes])
@@ -62,15 +60,11 @@ class ImageFrame:
 
     def scaled(self, longest: float, *, shortest: int = 1, colour: bool) -> Self:
         """This shape with another longer side. Neither side falls below `shortest`."""
-        width, height = (
-            max(shortest, round(side * longest / self.longest)) for side in (self.width, self.height)
-        )
+        width, height = (max(shortest, round(side * longest / self.longest)) for side in (self.width, self.height))
         return type(self)(width, height, colour, self.crop)
 
     def load(self, path: Path) -> np.ndarray:
-        image = open_image(path, math.ceil(2 * self.longest / self.crop)).convert(
-            "RGB" if self.colour else "L"
-        )
+        image = open_image(path, math.ceil(2 * self.longest / self.crop)).convert("RGB" if self.colour else "L")
         box = central_box(image, image.width * self.crop, image.height * self.crop)
         return np.asarray(image.resize((self.width, self.height), Image.Resampling.LANCZOS, box))
 

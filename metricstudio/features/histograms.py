@@ -27,11 +27,7 @@ _RING = np.array([(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (
 
 
 def _grey(images: np.ndarray) -> np.ndarray:
-    return (
-        images @ np.array([0.299, 0.587, 0.114], np.float32)
-        if images.ndim == 4
-        else images.astype(np.float32)
-    )
+    return images @ np.array([0.299, 0.587, 0.114], np.float32) if images.ndim == 4 else images.astype(np.float32)
 
 
 def _cell_weights(pixels: int, cells: int) -> np.ndarray:

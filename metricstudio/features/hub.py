@@ -107,13 +107,9 @@ def download_model(model: str) -> Path:
                     with progress.part(done / len(shards), (done + 1) / len(shards)):
                         _fetch(model, name)
     except RepositoryNotFoundError as error:
-        raise InputError(
-            f"Hugging Face has no model called {model}, or none that you have access to."
-        ) from error
+        raise InputError(f"Hugging Face has no model called {model}, or none that you have access to.") from error
     except RemoteEntryNotFoundError as error:
-        raise InputError(
-            f"{model} is not a Transformers image model with weights in safetensors format."
-        ) from error
+        raise InputError(f"{model} is not a Transformers image model with weights in safetensors format.") from error
     except InputError:
         raise
     except Exception as error:  # the client passes on the errors of its HTTP library

@@ -53,9 +53,7 @@ class ImageEncoder:
     def description(self) -> str:
         descriptor, frame = self.descriptor_, self.descriptor_.frame
         mirrored = ", averaged with their mirror images" if descriptor.mirror else ""
-        reduced = (
-            f", kept as {self.span_.length:,} coordinates on the training images' axes" if self.span_ else ""
-        )
+        reduced = f", kept as {self.span_.length:,} coordinates on the training images' axes" if self.span_ else ""
         return (
             f"Features: {descriptor.title} of {frame.width} × {frame.height} images{mirrored}; "
             f"{descriptor.length:,} values each{reduced}."
@@ -113,11 +111,7 @@ def group_splits(album: Album, splits: Sequence[Split]) -> list[tuple[list[int],
 
 
 def _fit_group(
-    encoders: list[ImageEncoder],
-    album: Album,
-    common: np.ndarray,
-    trains: list[np.ndarray],
-    needed: np.ndarray,
+    encoders: list[ImageEncoder], album: Album, common: np.ndarray, trains: list[np.ndarray], needed: np.ndarray
 ) -> None:
     """One descriptor from the `common` rows, and for Fisher vectors a span from each encoder's training rows."""
     settings, seed = encoders[0].settings, encoders[0].seed

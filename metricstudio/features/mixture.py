@@ -35,9 +35,7 @@ class Mixture:
         """EM, started by k-means: which is EM with equal weights and one small variance."""
         spread = np.maximum(points[: 8 * _BLOCK].var(axis=0, dtype=np.float64), 1e-8)
         means = points[rng.choice(len(points), components, replace=False)].astype(np.float64)
-        mixture = start = cls(
-            np.full(components, 1 / components), means, np.full_like(means, 0.02 * spread.mean())
-        )
+        mixture = start = cls(np.full(components, 1 / components), means, np.full_like(means, 0.02 * spread.mean()))
         for done in range(_KMEANS_ROUNDS + _EM_ROUNDS):
             progress.report(done / (_KMEANS_ROUNDS + _EM_ROUNDS))
             counts, first, second = mixture._split(mixture._all_moments(points))

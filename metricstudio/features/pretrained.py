@@ -64,9 +64,7 @@ class Pretrained(Descriptor):
     def _folder(self) -> Path:
         folder = hub.model_folder(self.model)
         if _checksum(folder) != self.checksum:
-            raise InputError(
-                f"The files of {self.model} have changed since this metric was trained. Train it again."
-            )
+            raise InputError(f"The files of {self.model} have changed since this metric was trained. Train it again.")
         return folder
 
     @cached_property
@@ -137,19 +135,13 @@ class _Preprocessing:
             resample = Image.Resampling(config.get("resample", 2))
             return cls(resized, keeps_aspect, size, resample, scale / deviation, mean / deviation)
         except (KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{folder / hub.PREPROCESSING} does not say how to size and scale images."
-            ) from error
+            raise InputError(f"{folder / hub.PREPROCESSING} does not say how to size and scale images.") from error
 
 
 def _sides(size: Any) -> tuple[int, int]:
     if isinstance(size, int):
         return size, size
-    return (
-        _sides(size["shortest_edge"])
-        if "shortest_edge" in size
-        else (int(size["width"]), int(size["height"]))
-    )
+    return _sides(size["shortest_edge"]) if "shortest_edge" in size else (int(size["width"]), int(size["height"]))
 
 
 def _checksum(folder: Path) -> str:
@@ -181,9 +173,7 @@ def _network(folder: Path, checksum: str) -> Any:
             output_loading_info=True,
         )
     except Exception as error:  # Transformers raises many types for files it cannot use
-        raise InputError(
-            f"The model in {folder} cannot be loaded: {str(error).strip().splitlines()[0]}"
-        ) from error
+        raise InputError(f"The model in {folder} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
     # Weights that the files lack are left random. A classifier's files have no pooling layer.
     missing = [key for key in report["missing_keys"] if not key.endswith("num_batches_tracked")]
     if any(not key.startswith("pooler.") for key in missing):

@@ -25,9 +25,7 @@ class TableEncoder:
             for code in [-1] if column.categories is None else _common_codes(values[train_rows, source]):
                 sources.append(source)
                 codes.append(code)
-                names.append(
-                    f"{column.name} = {column.categories[code]}" if column.categories else column.name
-                )
+                names.append(f"{column.name} = {column.categories[code]}" if column.categories else column.name)
         self.sources_ = np.array(sources, dtype=np.int64)
         self.codes_ = np.array(codes, dtype=np.int64)
         self.names_: list[str] | None = names

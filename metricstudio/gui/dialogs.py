@@ -22,22 +22,14 @@ def _file_dialog(parent: QWidget, title: str, start: Path | None, kinds: Kinds, 
 
 
 def choose_existing(
-    parent: QWidget,
-    title: str,
-    start: Path | None,
-    then: Then,
-    *,
-    folder: bool = False,
-    kinds: Kinds | None = None,
+    parent: QWidget, title: str, start: Path | None, then: Then, *, folder: bool = False, kinds: Kinds | None = None
 ) -> None:
     dialog = _file_dialog(parent, title, start, {**kinds, "": "All files"} if kinds else {}, then)
     dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)
     dialog.open()
 
 
-def choose_target(
-    parent: QWidget, title: str, start: Path | None, stem: str, kinds: Kinds, then: Then
-) -> None:
+def choose_target(parent: QWidget, title: str, start: Path | None, stem: str, kinds: Kinds, then: Then) -> None:
     """Ask where to write. A name with no ending gets that of the chosen kind."""
     dialog = _file_dialog(parent, title, start, kinds, then)
     suffixes = dict(zip(dialog.nameFilters(), kinds, strict=True))
@@ -67,9 +59,7 @@ class UnsavedPrompt(QDialog):
         self.explanation = label(explanation, "muted", wrap=True)
         answers = row(self.discard, STRETCH, self.cancel, self.save, margins=(0, 12, 0, 0))
         self.setLayout(
-            column(
-                label("Save your runs first?", "title"), self.explanation, answers, margins=(20, 18, 20, 16)
-            )
+            column(label("Save your runs first?", "title"), self.explanation, answers, margins=(20, 18, 20, 16))
         )
         self.setFixedWidth(420)
         self.save.setFocus()

@@ -42,9 +42,7 @@ def _diagnosis() -> InputError:
     platform = os.environ.get("QT_QPA_PLATFORM", "xcb")
     if platform == "xcb":
         try:
-            ctypes.CDLL(
-                str(Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms/libqxcb.so"))
-            )
+            ctypes.CDLL(str(Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms/libqxcb.so")))
         except OSError as error:
             if missing := missing_library(error):
                 return missing

@@ -44,12 +44,7 @@ class ExportCommands:
         tables.addSeparator()
         for suffix, name in _TABLES.items():
             tables.add(f"Copy as {name}", partial(self.copy_table, suffix))
-        menu.add(
-            "Report…",
-            self.save_report,
-            when=has_runs,
-            help="One HTML file with the table, verdicts and plots.",
-        )
+        menu.add("Report…", self.save_report, when=has_runs, help="One HTML file with the table, verdicts and plots.")
         menu.addSeparator()
         self.models = menu.submenu("Model of the selected run", self._can_export_model)
         for each in (self.models, results.actions_menu.submenu("Export its model", self._can_export_model)):
@@ -67,11 +62,7 @@ class ExportCommands:
 
     def _list_plots(self, menu: Menu) -> None:
         for figure in self.figures():
-            menu.add(
-                f"{literal(figure.name)}…",
-                partial(self.save_plot, figure),
-                help="As PNG, SVG or PDF, or CSV.",
-            )
+            menu.add(f"{literal(figure.name)}…", partial(self.save_plot, figure), help="As PNG, SVG or PDF, or CSV.")
 
     def save_plot(self, figure: Plot) -> None:
         def write(path: Path) -> None:
@@ -80,13 +71,9 @@ class ExportCommands:
                     path, partial(_write_bytes, path, figure_export.figure_bytes(figure, path.suffix.lower()))
                 )
             else:
-                self.session.notify(
-                    Notice(f"End the name {path.name} in one of {', '.join(figure_export.FORMATS)}.")
-                )
+                self.session.notify(Notice(f"End the name {path.name} in one of {', '.join(figure_export.FORMATS)}."))
 
-        self.files.choose_target(
-            "Export the plot", figure_export.FORMATS, write, figure_export.file_stem(figure)
-        )
+        self.files.choose_target("Export the plot", figure_export.FORMATS, write, figure_export.file_stem(figure))
 
     # Text
 
@@ -112,14 +99,10 @@ class ExportCommands:
         session, experiment = self.session, self.session.experiment
         assert session.source
         if session.result and session.compared:
-            experiment = replace(
-                session.result.experiment, methods=tuple(each.method for each in session.compared)
-            )
+            experiment = replace(session.result.experiment, methods=tuple(each.method for each in session.compared))
         outside = any(method.transformer is not None for method in experiment.methods)
         try:
-            self._copy(
-                write(session.source, experiment), f"Copied as {name}{', without the embeddings' * outside}."
-            )
+            self._copy(write(session.source, experiment), f"Copied as {name}{', without the embeddings' * outside}.")
         except InputError as error:
             session.notify(Notice(explain(error)))
 
@@ -146,9 +129,7 @@ class ExportCommands:
     def _can_export_model(self) -> bool:
         entry = self.results.entry
         own = entry and entry.succeeded and entry.method.name in METHODS and entry.method.transformer is None
-        return bool(
-            own and entry and entry.batch.dataset is self.session.dataset and not self.session.missing
-        )
+        return bool(own and entry and entry.batch.dataset is self.session.dataset and not self.session.missing)
 
     def _list_models(self, menu: Menu) -> None:
         refit = "Its method is fitted again on all the data."
@@ -163,9 +144,7 @@ class ExportCommands:
             help=f"{refit} It holds no training item.",
         )
         menu.add(
-            "As NumPy arrays…",
-            self.save_arrays,
-            help=f"{refit} Its embedding, codes and linear map go in a folder.",
+            "As NumPy arrays…", self.save_arrays, help=f"{refit} Its embedding, codes and linear map go in a folder."
         )
 
     def save_model(self, gallery: bool) -> None:

@@ -30,21 +30,14 @@ class FileCommands:
         for sample in SAMPLES.values():
             self.samples.add(sample.title, partial(workbench.open, sample.path), help=sample.description)
         self.menu = menu = Menu(window)
-        menu.add(
-            "New project", workbench.new_project, when=lambda: self.session.dataset is not None, keys="Ctrl+N"
-        )
+        menu.add("New project", workbench.new_project, when=lambda: self.session.dataset is not None, keys="Ctrl+N")
         menu.add("Open project…", self.open_project)
         self.recent = menu.submenu("Open recent", lambda: self.filing.recent, self._list_recent)
         menu.addSeparator()
         menu.add("Save", self.save, when=self.can_save, keys="Ctrl+S")
         menu.add("Save as…", self.save_as, when=self.can_save, keys="Ctrl+Shift+S")
         menu.addSeparator()
-        menu.add(
-            "Locate data…",
-            self.locate,
-            when=lambda: self.session.missing,
-            help="Say where the data has moved.",
-        )
+        menu.add("Locate data…", self.locate, when=lambda: self.session.missing, help="Say where the data has moved.")
 
     def _list_recent(self, menu: Menu) -> None:
         for path in self.filing.recent:
@@ -57,9 +50,7 @@ class FileCommands:
     @property
     def _folder(self) -> Path | None:
         source = self.session.source
-        own = (
-            source.path if source and all(source.path != sample.path for sample in SAMPLES.values()) else None
-        )
+        own = source.path if source and all(source.path != sample.path for sample in SAMPLES.values()) else None
         known = self.session.path or own
         return known.parent if known else None
 
@@ -101,9 +92,7 @@ class FileCommands:
             )
 
     def add_embedding(self) -> None:
-        self.choose(
-            "Choose a table or array with one vector for each row of the data", self.workbench.add_embedding
-        )
+        self.choose("Choose a table or array with one vector for each row of the data", self.workbench.add_embedding)
 
     def locate(self) -> None:
         if (summary := self.session.summary) and (source := self.session.source):

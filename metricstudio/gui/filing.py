@@ -47,11 +47,7 @@ class Filing:
         self._waiting: Callable[[], object] | None = None
 
     def write(
-        self,
-        path: Path,
-        work: Callable[[], Any],
-        done: Callable[[Any], object] | None = None,
-        kind: str = "exporting",
+        self, path: Path, work: Callable[[], Any], done: Callable[[Any], object] | None = None, kind: str = "exporting"
     ) -> None:
         """Run `work` once earlier writes to `path` have ended, and pass what it returns to `done`."""
         if (source := self.session.source) and path.resolve() in [
@@ -67,18 +63,14 @@ class Filing:
 
         self._start(_Write(path, Activity(kind, Progress(0.0, f"Writing {path.name}", None))), work, finish)
 
-    def _start(
-        self, write: _Write, work: Callable[[], Any], done: Callable[[Any], None] = lambda _: None
-    ) -> None:
+    def _start(self, write: _Write, work: Callable[[], Any], done: Callable[[Any], None] = lambda _: None) -> None:
         channel = f"write-{next(self._numbers)}"
         earlier = [name for name, other in self._writes.items() if other.path == write.path]
         self._writes[channel] = write
 
         def advance(news: object) -> None:
             if isinstance(news, Progress) and write.shown:
-                write.shown = replace(
-                    write.shown, progress=replace(news, text=news.text or write.shown.progress.text)
-                )
+                write.shown = replace(write.shown, progress=replace(news, text=news.text or write.shown.progress.text))
                 self._show()
 
         def end(handle: Callable[[Any], None], outcome: Any) -> None:
@@ -190,9 +182,7 @@ def _export_model(dataset: Dataset, experiment: Experiment, path: Path, gallery:
 
     protocol: dict[str, Any] = asdict(experiment.protocol) | {"folds": None, "train_size": None, "repeats": 1}
     with progress.part(0, 0.95):
-        model = train_model(
-            dataset, experiment.methods[0], gallery=gallery, features=experiment.features, **protocol
-        )
+        model = train_model(dataset, experiment.methods[0], gallery=gallery, features=experiment.features, **protocol)
     with progress.part(0.95, 1, f"Writing {path.name}"):
         (export_arrays if arrays else save_model)(model, path)
     return model_advice(model, path.name, arrays)
@@ -214,18 +204,13 @@ class Autosave:
                     self._keep(event)
             except Exception as error:
                 _log.debug("An autosave failed", exc_info=error)
-                listener(
-                    Notice(f"Finished runs are not safe from a crash: save the project. {explain(error)}")
-                )
+                listener(Notice(f"Finished runs are not safe from a crash: save the project. {explain(error)}"))
         listener(event)
 
     def _keep(self, result: Result) -> None:
         from metricstudio.storage.project import Project
 
         if runs := tuple(run for run in result.runs if run.method in self.marks):
-            view = {
-                "runs": [[self.marks.pop(run.method) for run in runs]],
-                "project": str(self.project or ""),
-            }
+            view = {"runs": [[self.marks.pop(run.method) for run in runs]], "project": str(self.project or "")}
             experiment = replace(result.experiment, methods=tuple(run.method for run in runs))
             self.journal.add(Project((replace(result, experiment=experiment, runs=runs),), self.form, view))

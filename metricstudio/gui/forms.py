@@ -89,9 +89,7 @@ class OptionsForm(QWidget):
 
     edited = Signal()
 
-    def __init__(
-        self, options: Mapping[str, Option], wording: Wording | None = None, title_width: int = 110
-    ) -> None:
+    def __init__(self, options: Mapping[str, Option], wording: Wording | None = None, title_width: int = 110) -> None:
         super().__init__()
         self.fields = {name: Field(option, (wording or {}).get(name, {})) for name, option in options.items()}
         self.fold = button("Advanced", role="fold", help="Show or hide the options that are rarely needed.")

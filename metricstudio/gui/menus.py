@@ -19,9 +19,7 @@ def literal(text: str, most: int = 70) -> str:
 class Menu(QMenu):
     """Entries are enabled as the menu opens; `fill` may rebuild them first."""
 
-    def __init__(
-        self, parent: QWidget, title: str = "", fill: Callable[["Menu"], None] | None = None
-    ) -> None:
+    def __init__(self, parent: QWidget, title: str = "", fill: Callable[["Menu"], None] | None = None) -> None:
         super().__init__(title, parent, toolTipsVisible=True)
         self._conditions: dict[QAction, Callable[[], object]] = {}
         self._fill = fill
@@ -55,10 +53,7 @@ class Menu(QMenu):
         return entry
 
     def submenu(
-        self,
-        title: str,
-        when: Callable[[], object] = lambda: True,
-        fill: Callable[["Menu"], None] | None = None,
+        self, title: str, when: Callable[[], object] = lambda: True, fill: Callable[["Menu"], None] | None = None
     ) -> "Menu":
         menu = Menu(self, title, fill)
         self._conditions[self.addMenu(menu)] = when

@@ -43,13 +43,7 @@ def draw_box(
 
 
 def draw_dot(painter: QPainter, centre: QPointF, colour: str, radius: float = 5) -> None:
-    draw_box(
-        painter,
-        QRectF(centre.x() - radius, centre.y() - radius, 2 * radius, 2 * radius),
-        colour,
-        None,
-        radius,
-    )
+    draw_box(painter, QRectF(centre.x() - radius, centre.y() - radius, 2 * radius, 2 * radius), colour, None, radius)
 
 
 def draw_mark(painter: QPainter, centre: QPointF, right: bool, theme: Theme) -> None:
@@ -59,9 +53,7 @@ def draw_mark(painter: QPainter, centre: QPointF, right: bool, theme: Theme) -> 
     pen = QPen(QColor(theme.good if right else theme.surface), 1.7)
     pen.setCapStyle(Qt.PenCapStyle.RoundCap)
     painter.setPen(pen)
-    strokes = (
-        [(-4, 0.3, -1.4, 3), (-1.4, 3, 4, -3)] if right else [(-2.5, -2.5, 2.5, 2.5), (-2.5, 2.5, 2.5, -2.5)]
-    )
+    strokes = [(-4, 0.3, -1.4, 3), (-1.4, 3, 4, -3)] if right else [(-2.5, -2.5, 2.5, 2.5), (-2.5, 2.5, 2.5, -2.5)]
     for x1, y1, x2, y2 in strokes:
         painter.drawLine(centre + QPointF(x1, y1), centre + QPointF(x2, y2))
 

@@ -31,11 +31,7 @@ _UNLEARNED: dict[str, tuple[dict[str, Value], str]] = {
 def findings(summary: Summary) -> list[tuple[str, list[str]]]:
     """What a user should know before training: a short phrase, and the details behind it."""
     found = [
-        (
-            len(summary.skipped),
-            f"{len(summary.skipped):,} skipped",
-            [f"{s.item}: {s.reason}" for s in summary.skipped],
-        ),
+        (len(summary.skipped), f"{len(summary.skipped):,} skipped", [f"{s.item}: {s.reason}" for s in summary.skipped]),
         (summary.unlabelled, f"{summary.unlabelled:,} unlabelled", []),
         (
             len(summary.missing),
@@ -66,8 +62,7 @@ def choice_in_words(run: Run) -> str:
     choice, times = usual_choice(run) if run.folds else ({}, 0)
     declared = _options(run.method)
     words = ", ".join(
-        f"{declared[name].title if name in declared else name}: {short(value)}"
-        for name, value in choice.items()
+        f"{declared[name].title if name in declared else name}: {short(value)}" for name, value in choice.items()
     )
     where = f" on {times} of {len(run.folds)} splits" if times > 1 else " on the first split"
     return f"Auto chose{where * (times < len(run.folds))} — {words}" if choice else ""
@@ -145,11 +140,7 @@ def staleness(batch: Batch, dataset: Dataset | None, current: Batch | None) -> s
             return "the data has changed"
         return f"with {then.name}" if then else f"without {chosen.name if chosen else ''}"
     now = _judging(current) if current else {}
-    changed = [
-        f"{title.lower()} {value}"
-        for title, value in _judging(batch).items()
-        if now.get(title, value) != value
-    ]
+    changed = [f"{title.lower()} {value}" for title, value in _judging(batch).items() if now.get(title, value) != value]
     return ", ".join(changed) or "other splits"
 
 

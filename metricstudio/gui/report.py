@@ -56,9 +56,7 @@ def write_report(
     titles = {run.method: run.method.title for run in result.runs} | dict(titles or {})
     every = report_plots.keyed(finished, titles, slots or {})
     keyed = [(key, run) for key, run in every if run.method not in hidden]
-    figures = [
-        name for name in figures or [name for name in FIGURES if FIGURES[name].main] if name in FIGURES
-    ]
+    figures = [name for name in figures or [name for name in FIGURES if FIGURES[name].main] if name in FIGURES]
     headings, *rows = result_table(runs, figures, [titles[run.method] for run in runs])
     record = record_of(result.dataset)
     page = _template().render(
@@ -94,9 +92,7 @@ def write_report(
 
 
 def _template() -> Any:
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     return environment.from_string((files("metricstudio.resources") / "report.html").read_text("utf-8"))
 
@@ -112,9 +108,7 @@ def _data(summary: Summary) -> dict[str, Any]:
     classes = list(summary.classes.items())
     if (rest := len(classes) - _MOST_CLASSES) > 0:
         classes = sorted(classes, key=lambda item: -item[1])[:_MOST_CLASSES]
-    found = [
-        phrase + f": {'; '.join(first_few(details))}" * bool(details) for phrase, details in findings(summary)
-    ]
+    found = [phrase + f": {'; '.join(first_few(details))}" * bool(details) for phrase, details in findings(summary)]
     return {
         "facts": {name: f"{count:,}" for name, count in facts.items() if count},
         "label": summary.label if summary.features is not None else None,
@@ -132,8 +126,4 @@ def _recipe(result: Result) -> dict[str, Any] | None:
     if source is None or len(outside) == len(methods):
         return None
     experiment = replace(result.experiment, methods=methods)
-    return {
-        "command": as_command(source, experiment),
-        "python": as_python(source, experiment),
-        "outside": outside,
-    }
+    return {"command": as_command(source, experiment), "python": as_python(source, experiment), "outside": outside}

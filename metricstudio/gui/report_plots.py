@@ -52,10 +52,7 @@ class Section:
 
 
 def keyed(runs: Sequence[Run], titles: Mapping[MethodSpec, str], slots: Mapping[MethodSpec, int]) -> Keyed:
-    return [
-        (run_key(run.method, slots.get(run.method, at), titles[run.method]), run)
-        for at, run in enumerate(runs)
-    ]
+    return [(run_key(run.method, slots.get(run.method, at), titles[run.method]), run) for at, run in enumerate(runs)]
 
 
 def colour_of(key: Key) -> str:
@@ -87,13 +84,9 @@ def sections(result: Result, runs: Keyed, every: Keyed) -> list[Section]:
         about = "Test queries with their nearest gallery items. A tick marks the query's class and a cross any other."
         planned.append(("Examples", about, _neighbours(result, _leading(runs, 2))))
     else:
-        planned.append(
-            ("Examples", "The worst mistakes on the first split.", _pairs(result, _leading(runs, 2)))
-        )
+        planned.append(("Examples", "The worst mistakes on the first split.", _pairs(result, _leading(runs, 2))))
     if weights := list(_weights(result, _leading(runs, _MOST_MATRICES))):
-        about = (
-            "Each feature's share of the weight, for a step of one standard deviation, on the first split."
-        )
+        about = "Each feature's share of the weight, for a step of one standard deviation, on the first split."
         planned.append(("What the metrics weight", about, iter(weights)))
     if training := list(_training(curves)):
         planned.append(("Training", "On the first split, from its training rows alone.", iter(training)))
@@ -119,10 +112,7 @@ def _some(most: int, runs: Keyed) -> str:
 
 
 def _curves(result: Result, runs: Keyed) -> Captioned:
-    yield (
-        Chart.of(roc_panel(runs, log=False)),
-        "Same-class pairs accepted against different-class pairs accepted.",
-    )
+    yield (Chart.of(roc_panel(runs, log=False)), "Same-class pairs accepted against different-class pairs accepted.")
     yield Chart.of(roc_panel(runs, log=True)), "The same, with the low false-accept rates opened up."
     if result.dataset.pairs is None:
         yield Chart.of(cmc_panel(runs)), "Queries with an item of their class among the first results."
@@ -132,10 +122,7 @@ def _curves(result: Result, runs: Keyed) -> Captioned:
 def _sweeps(result: Result, runs: Keyed) -> Captioned:
     hashing = hashing_panels(runs) if sum(run.method.approximate for _, run in runs) > 1 else []
     swept = sweep_panels(runs, result.experiment.protocol.k)
-    for panel in (
-        *hashing,
-        *[each for each in swept if not (hashing and each.x.title == "bits")][:_MOST_SWEEPS],
-    ):
+    for panel in (*hashing, *[each for each in swept if not (hashing and each.x.title == "bits")][:_MOST_SWEEPS]):
         yield Chart.of(panel), ""
 
 
@@ -160,10 +147,7 @@ def _weights(result: Result, runs: Keyed) -> Captioned:
 def _confusion(result: Result, runs: Keyed) -> Captioned:
     plot = ConfusionPlot(runs, result.dataset.classes, most=_MOST_CLASSES)
     partial = len(plot.shown) < plot.present
-    yield (
-        plot,
-        f"The {len(plot.shown)} most confused of {plot.present:,} classes, worst pairs first." * partial,
-    )
+    yield (plot, f"The {len(plot.shown)} most confused of {plot.present:,} classes, worst pairs first." * partial)
 
 
 def _neighbours(result: Result, runs: Keyed) -> Captioned:
@@ -188,26 +172,20 @@ def _strip(key: Key, run: Run, split: int, place: int) -> Strip:
     fold = run.folds[split]
     found = fold.neighbours[place] >= 0
     in_bits = run.method.counts_bits and dict(run.method.options).get("rerank") is False
-    return Strip(
-        key, fold.neighbours[place][found], fold.distances[place][found], fold.predicted[place], in_bits
-    )
+    return Strip(key, fold.neighbours[place][found], fold.distances[place][found], fold.predicted[place], in_bits)
 
 
 def _pairs(result: Result, runs: Keyed) -> Captioned:
     for key, run in runs:
         fold, in_bits = run.folds[0], run.method.counts_bits
         if fold.threshold is not None:
-            worst = PairScores.of(result.splits[0].pairs, fold.pair_distances).worst(
-                fold.threshold, _WORST_PAIRS
-            )
+            worst = PairScores.of(result.splits[0].pairs, fold.pair_distances).worst(fold.threshold, _WORST_PAIRS)
             yield WorstPairs(Pictures(result.dataset), key, worst, in_bits), key.name
 
 
 def _training(runs: Keyed) -> Captioned:
     """Runs that share one fit appear once."""
-    fits = {
-        run.method.unhashed: (key._replace(line="solid"), run.folds[0].trace) for key, run in reversed(runs)
-    }
+    fits = {run.method.unhashed: (key._replace(line="solid"), run.folds[0].trace) for key, run in reversed(runs)}
     traces = [(key, trace) for key, trace in reversed(fits.values()) if trace]
     for column in training_panels(traces) if traces else ():
         for panel in column:

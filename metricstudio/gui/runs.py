@@ -114,9 +114,7 @@ class Ledger:
 
     @property
     def stale(self) -> list[Entry]:
-        return [
-            entry for batch in reversed(self.batches) if batch is not self.current for entry in batch.entries
-        ]
+        return [entry for batch in reversed(self.batches) if batch is not self.current for entry in batch.entries]
 
     @property
     def filled(self) -> list[Batch]:
@@ -135,9 +133,7 @@ class Ledger:
     def batch_for(self, dataset: Dataset, experiment: Experiment) -> Batch:
         """The one that such runs belong in, which may be new."""
         wanted = dataset, experiment.protocol, experiment.features
-        alike = (
-            each for each in reversed(self.batches) if (each.dataset, each.protocol, each.features) == wanted
-        )
+        alike = (each for each in reversed(self.batches) if (each.dataset, each.protocol, each.features) == wanted)
         return next(alike, None) or Batch(*wanted)
 
     def swap_data(self, replacements: Mapping[Dataset, Dataset]) -> None:

@@ -41,9 +41,7 @@ class Trainer:
             self.reporter.end("Nothing has changed, so nothing was run again.")
             return
         # The finished runs go along, so that every verdict is against the same baseline.
-        whole = replace(
-            experiment, methods=tuple(entry.method for entry in batch.entries if not entry.failed)
-        )
+        whole = replace(experiment, methods=tuple(entry.method for entry in batch.entries if not entry.failed))
         autosave = Autosave(self.filing.journal, session.experiment, marks, session.path)
         self.jobs.start(
             _TRAIN,
@@ -81,9 +79,7 @@ class Trainer:
     def _download(self, model: str, then: Callable[[], None]) -> None:
         self.reporter.begin("loading", f"Downloading {model}")
         work = partial(download_model, model)
-        self.jobs.start(
-            LOAD, work, event=self.reporter.advance, done=lambda _: then(), failed=self.reporter.give_up
-        )
+        self.jobs.start(LOAD, work, event=self.reporter.advance, done=lambda _: then(), failed=self.reporter.give_up)
 
     def stop(self) -> None:
         self.jobs.drain(_TRAIN)  # runs that have just finished

@@ -99,9 +99,7 @@ def row(*items: QWidget | QLayout | None, spacing: int = 6, margins: Margins = (
     return _filled(QHBoxLayout(), items, spacing, margins)
 
 
-def column(
-    *items: QWidget | QLayout | None, spacing: int = 6, margins: Margins = (0, 0, 0, 0)
-) -> QVBoxLayout:
+def column(*items: QWidget | QLayout | None, spacing: int = 6, margins: Margins = (0, 0, 0, 0)) -> QVBoxLayout:
     return _filled(QVBoxLayout(), items, spacing, margins)
 
 
@@ -209,9 +207,7 @@ class Painted(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.setRenderHints(
-                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
-            )
+            painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             self.paint(painter, QRectF(self.rect()))
 
     def event(self, event: QEvent) -> bool:

@@ -8,14 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QFrame,
-    QMainWindow,
-    QSplitter,
-    QStackedWidget,
-    QTabWidget,
-)
+from PySide6.QtWidgets import QApplication, QFrame, QMainWindow, QSplitter, QStackedWidget, QTabWidget
 
 from metricstudio.data.questions import Question
 from metricstudio.data.source import Source
@@ -75,9 +68,7 @@ def prepare_process() -> None:
 
 def _collect_garbage() -> None:
     due = [
-        age
-        for age, (count, limit) in enumerate(zip(gc.get_count(), gc.get_threshold(), strict=True))
-        if count > limit
+        age for age, (count, limit) in enumerate(zip(gc.get_count(), gc.get_threshold(), strict=True)) if count > limit
     ]
     if due:
         gc.collect(max(due))
@@ -125,32 +116,16 @@ class MainWindow(QMainWindow):
         files = self.files
         self.samples_menu = files.samples
         self.project_button = files.menu.opener("Project", "project", "New, open, recent files and save as.")
-        self.save_button = button(
-            "Save", files.save, role="flat", icon="save", help="Save every run (Ctrl+S)."
-        )
-        self.export_button = self.exports.menu.opener(
-            "Export", "export", "Plots, tables, reports and models."
-        )
+        self.save_button = button("Save", files.save, role="flat", icon="save", help="Save every run (Ctrl+S).")
+        self.export_button = self.exports.menu.opener("Export", "export", "Plots, tables, reports and models.")
         self.tools_menu = Menu(self)
         self.tools_menu.add("Clear the cache of image features", self.workbench.clear_feature_cache)
         divider = frame(row(), "divider")
         divider.setFixedSize(13, 18)
         self.saved = label(role="small")
         buttons = row(
-            button(
-                "Open file",
-                files.open_file,
-                role="flat",
-                icon="file",
-                help="Open a table or a project (Ctrl+O).",
-            ),
-            button(
-                "Open folder",
-                files.open_folder,
-                role="flat",
-                icon="folder",
-                help="Open images (Ctrl+Shift+O).",
-            ),
+            button("Open file", files.open_file, role="flat", icon="file", help="Open a table or a project (Ctrl+O)."),
+            button("Open folder", files.open_folder, role="flat", icon="folder", help="Open images (Ctrl+Shift+O)."),
             files.samples.opener("Samples", "samples", "Open a data set that comes with the app."),
             divider,
             self.project_button,
@@ -158,9 +133,7 @@ class MainWindow(QMainWindow):
             self.export_button,
             spacing=2,
         )
-        return frame(
-            row(buttons, STRETCH, self.saved, self.tools_menu.opener("Tools"), margins=(6, 4, 6, 4)), "topbar"
-        )
+        return frame(row(buttons, STRETCH, self.saved, self.tools_menu.opener("Tools"), margins=(6, 4, 6, 4)), "topbar")
 
     def _workspace(self) -> QFrame:
         self.data = DataPanel(self.workbench, self.show_preview, self.files.add_companion)
@@ -259,9 +232,7 @@ class MainWindow(QMainWindow):
         if len(paths) == 1:
             self.workbench.open(paths[0])
         else:
-            self.session.notify(
-                Notice("Drop one file or folder. Test data and pair lists are added afterwards.")
-            )
+            self.session.notify(Notice("Drop one file or folder. Test data and pair lists are added afterwards."))
 
     # Closing
 

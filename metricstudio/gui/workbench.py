@@ -93,19 +93,12 @@ class Workbench:
         self.stop()
         self.reporter.begin("loading", f"Reading {name}")
         self.jobs.start(
-            LOAD,
-            work,
-            after=[IMPORTS],
-            event=self.reporter.advance,
-            done=done,
-            failed=failed or self.reporter.give_up,
+            LOAD, work, after=[IMPORTS], event=self.reporter.advance, done=done, failed=failed or self.reporter.give_up
         )
 
     def _loaded(self, loaded: Loaded, batch: Batch | None = None) -> None:
         self.session.set_data(loaded, batch if batch and batch.entries else None)
-        self.reporter.end(
-            "" if loaded.missing else f"Read {loaded.dataset.name} in {self.reporter.elapsed()}."
-        )
+        self.reporter.end("" if loaded.missing else f"Read {loaded.dataset.name} in {self.reporter.elapsed()}.")
         self._offer_to_locate(loaded.missing)
         if loaded.dataset.source and not batch:
             self.filing.note_recent(loaded.dataset.source.path)
@@ -132,8 +125,7 @@ class Workbench:
     def locate(self, path: Path) -> None:
         """Say where the missing data is now."""
         batch = next(
-            (each for each in reversed(self.session.ledger.batches) if each.dataset is self.session.dataset),
-            None,
+            (each for each in reversed(self.session.ledger.batches) if each.dataset is self.session.dataset), None
         )
         if not (batch and batch.result):
             self.open(path)
@@ -237,9 +229,7 @@ class Workbench:
         if self.can_train:
             self.trainer.run(self.session.experiment)
 
-    def run_methods(
-        self, specs: Iterable[MethodSpec], sweep: str = "", beside: Sequence[MethodSpec] = ()
-    ) -> None:
+    def run_methods(self, specs: Iterable[MethodSpec], sweep: str = "", beside: Sequence[MethodSpec] = ()) -> None:
         """Train more methods and add them to the runs on show.
 
         With a name for the `sweep`, the best of them is marked as picked. Those `beside` it are not candidates.

@@ -189,9 +189,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             scalings = ["none", "range"] if lesson.spaces.statistics.low.min() >= 0 else ["range"]
         return {
             "scaling": Axis(scalings, scalings[0], ordered=False),
-            "kernel_width": Axis([0.25, 0.35, 0.5, 0.7, 1.0, 1.5, 3.0], 0.7)
-            if self.kernel == "rbf"
-            else fixed(1.0),
+            "kernel_width": Axis([0.25, 0.35, 0.5, 0.7, 1.0, 1.5, 3.0], 0.7) if self.kernel == "rbf" else fixed(1.0),
         }
 
     def _choose(self, lesson: Lesson, groups: np.ndarray | None, given: Settings, width: int) -> Settings:
@@ -200,9 +198,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         axes = {name: axis for name, axis in axes.items() if given[name] == AUTO}
         start = {**given, **{name: axis.start for name, axis in axes.items()}}
         plain = {name: value for name, value in (self._plain or {}).items() if name in axes}
-        large = (
-            min(len(lesson.rows), self._tuning_rows(width)) * width > _MANY_VALUES and self._plain is not None
-        )
+        large = min(len(lesson.rows), self._tuning_rows(width)) * width > _MANY_VALUES and self._plain is not None
         if (large or self._scaling_first) and "scaling" in axes:
             start["scaling"] = self._plain_scaling(lesson, groups, start, axes.pop("scaling"), width)
         if all(len(axis.values) == 1 for axis in axes.values()):
@@ -211,23 +207,17 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         count = min(len(lesson.rows), most_rows)
         side = min(count, width)
         costly = side * (count * width + 10 * side**2) > _COSTLY_SPACE
-        validation = plan_validation(
-            lesson, groups, self.goal, self.n_neighbors, most_rows, shared_spaces=costly
-        )
+        validation = plan_validation(lesson, groups, self.goal, self.n_neighbors, most_rows, shared_spaces=costly)
         if not validation.folds:
             return {**start, **plain}
         tuner = Tuner(self._learn, validation, axes, start)
         label = f"scaling={start['scaling']}"
         with progress.part(0, 0.2):
             if plain:
-                tuner.move(
-                    plain, force=True, label=f"{'untrained' if plain == self._plain else 'simplest'}, {label}"
-                )
+                tuner.move(plain, force=True, label=f"{'untrained' if plain == self._plain else 'simplest'}, {label}")
                 tuner.explore("scaling")
                 tuner.hold_as_plain()
-            tuner.move(
-                {name: start[name] for name in plain}, force=True, label="first guess" if plain else label
-            )
+            tuner.move({name: start[name] for name in plain}, force=True, label="first guess" if plain else label)
         with progress.part(0.2, 1):
             self._tune(tuner)
         for fold in validation.folds:
@@ -250,10 +240,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.mean_ = self.components_ = self.offset_ = self.spectrum_ = None
         if projection.matrix is not None:
             space, outputs = lesson.space(settings), projection.matrix.shape[1]
-            self.mean_, self.components_ = (
-                space.mean,
-                np.ascontiguousarray(space.to_features(projection.matrix).T),
-            )
+            self.mean_, self.components_ = (space.mean, np.ascontiguousarray(space.to_features(projection.matrix).T))
             self.offset_ = np.zeros(outputs) if projection.offset is None else projection.offset
             if projection.spectrum is not None:
                 self.spectrum_ = projection.spectrum[:outputs].copy()
@@ -297,9 +284,7 @@ def plain_tuning_rows(width: int) -> int:
 def _checked_groups(groups: Any, count: int) -> np.ndarray:
     groups = np.asarray(groups)
     if groups.shape != (count,):
-        raise InputError(
-            f"groups must have one entry for each of the {count:,} rows, not shape {groups.shape}."
-        )
+        raise InputError(f"groups must have one entry for each of the {count:,} rows, not shape {groups.shape}.")
     return groups if groups.dtype.kind == "i" else np.unique(groups, return_inverse=True)[1]
 
 

@@ -82,9 +82,7 @@ class Training:
         self.pairs = objective.first_pairs()
         W, b = objective.calibrate(objective.start().astype(np.float32), _watched(self.pairs))
         self._decay = settings["weight_decay"] / (float((W**2).sum()) or 1.0)
-        self.descent = Descent(
-            W, b, settings["learning_rate"] * math.sqrt(settings["batch_size"] / _USUAL_BATCH)
-        )
+        self.descent = Descent(W, b, settings["learning_rate"] * math.sqrt(settings["batch_size"] / _USUAL_BATCH))
         self._rng, self._round = objective.lesson.rng(), 1
         self._batches = self._new_batches()
 
@@ -173,9 +171,7 @@ class DescentLearner(MetricLearner):
         examples = 20 * len(lesson.rows) if lesson.pairs is None else len(lesson.pairs)
         one_pass = 2 ** round(math.log2(examples / _USUAL_BATCH))
         trial = min(max(64, min(4 * one_pass, 128), one_pass), 512)
-        steps = [
-            max(1, int(trial * times * _USUAL_BATCH / self.batch_size)) for times in (0.25, 0.5, 1, 2, 4, 8)
-        ]
+        steps = [max(1, int(trial * times * _USUAL_BATCH / self.batch_size)) for times in (0.25, 0.5, 1, 2, 4, 8)]
         return {
             "n_components": size_axis(lesson, settings, 64),
             "steps": Axis(list(dict.fromkeys(steps)), steps[2]),
@@ -188,10 +184,7 @@ class DescentLearner(MetricLearner):
         if steps == 0:
             return _ordered(objective, objective.start())
         # A longer run goes on from where a shorter one with the same settings stopped.
-        key = (
-            "training",
-            *{**settings, "steps": steps if mining_rounds(lesson, settings) > 1 else None}.values(),
-        )
+        key = ("training", *{**settings, "steps": steps if mining_rounds(lesson, settings) > 1 else None}.values())
         training = lesson.remember(key, lambda: Training(objective))
         if training.descent.steps > steps:
             training = Training(objective)
@@ -205,9 +198,7 @@ class DescentLearner(MetricLearner):
         if fold.held.has_both_kinds:
             stage = "Validation run" if tuner.best["steps"] else "Validation run (no gain: the start is kept)"
             with progress.part(0.9, 1):
-                Training(self._objective(fold.train, settings)).show(
-                    stage, self._objective(fold.held, settings)
-                )
+                Training(self._objective(fold.train, settings)).show(stage, self._objective(fold.held, settings))
 
     def _learn_kept(self, lesson: Lesson, settings: Settings) -> Projection:
         if settings["steps"] == 0:

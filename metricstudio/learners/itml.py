@@ -12,13 +12,7 @@ from metricstudio.core.options import AUTO, option
 from metricstudio.core.trace import LossPoint
 from metricstudio.learners.base import dimensions, size_axis
 from metricstudio.learners.lesson import Lesson
-from metricstudio.learners.pairing import (
-    drawn_kind,
-    first_pairs,
-    mining_axes,
-    neighbours_option,
-    pairs_option,
-)
+from metricstudio.learners.pairing import drawn_kind, first_pairs, mining_axes, neighbours_option, pairs_option
 from metricstudio.learners.rival import Rival, components_option, metric_projection, settled
 from metricstudio.learners.space import Projection, Settings
 from metricstudio.learners.tuning import Axis, fixed
@@ -32,12 +26,7 @@ _WATCHED_PAIRS = 2000
 
 @kernel
 def project(
-    M: np.ndarray,
-    differences: np.ndarray,
-    signs: np.ndarray,
-    bounds: np.ndarray,
-    duals: np.ndarray,
-    gamma: float,
+    M: np.ndarray, differences: np.ndarray, signs: np.ndarray, bounds: np.ndarray, duals: np.ndarray, gamma: float
 ) -> None:
     """One Bregman projection for each pair in turn. M, the slackened `bounds` and the `duals` change in place."""
     image = np.empty(len(M))
@@ -145,9 +134,7 @@ class ITML(Rival):
         apart = row_dots(differences, differences) > 1e-12  # no metric moves equal rows
         if not apart.any():
             return Projection(np.eye(size))
-        solver = Projections(
-            differences[apart], pairs.similar[apart], settings["strength"] * size / apart.sum()
-        )
+        solver = Projections(differences[apart], pairs.similar[apart], settings["strength"] * size / apart.sum())
         for done in range(settings["passes"] + 1):
             change = solver.sweep() if done else 1.0
             if show:

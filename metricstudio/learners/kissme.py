@@ -31,9 +31,7 @@ def kiss_matrix(similar: np.ndarray, dissimilar: np.ndarray, shrinkage: float) -
     identity = np.eye(len(similar))
     ridge = _RIDGE * (np.trace(similar + dissimilar) / len(similar) or 1.0)
     inverses = [
-        np.linalg.inv(
-            (1 - shrinkage) * matrix + (shrinkage * np.trace(matrix) / len(matrix) + ridge) * identity
-        )
+        np.linalg.inv((1 - shrinkage) * matrix + (shrinkage * np.trace(matrix) / len(matrix) + ridge) * identity)
         for matrix in (similar, dissimilar)
     ]
     return inverses[0] - inverses[1]
@@ -148,9 +146,7 @@ class KISSME(MetricLearner):
                 projection = replace(projection, offset=-projection(centre[None])[0])
         return replace(projection, normalise=settings["normalise"] == "yes")
 
-    def _covariances(
-        self, lesson: Lesson, settings: Settings, size: int, rounds: int
-    ) -> tuple[np.ndarray, ...]:
+    def _covariances(self, lesson: Lesson, settings: Settings, size: int, rounds: int) -> tuple[np.ndarray, ...]:
         def compute() -> tuple[np.ndarray, np.ndarray]:
             lesson.require_both_kinds()
             Z = lesson.coordinates(settings)[:, :size]
@@ -164,7 +160,5 @@ class KISSME(MetricLearner):
             return pair_covariances(Z, first_pairs(lesson, settings))
 
         key = ("covariances", space_key(settings), settings["pairs"], settings["neighbours"], size)
-        earlier = (
-            (rounds, settings["shrinkage"], settings["blend"], settings["normalise"]) if rounds > 1 else ()
-        )
+        earlier = (rounds, settings["shrinkage"], settings["blend"], settings["normalise"]) if rounds > 1 else ()
         return lesson.remember(key + earlier, compute)

@@ -71,9 +71,7 @@ class LDA(Rival):
         classes = len(np.unique(labels))
         if classes < 2:
             return Projection(np.eye(Z.shape[1], dimensions(settings, Z.shape[1])))
-        model = LinearDiscriminantAnalysis(
-            "eigen", covariance_estimator=_ShrunkCovariance(settings["shrinkage"])
-        )
+        model = LinearDiscriminantAnalysis("eigen", covariance_estimator=_ShrunkCovariance(settings["shrinkage"]))
         with np.errstate(invalid="ignore"):  # equal class means explain 0 / 0 of the variance
             model.fit(Z, labels)
         return Projection(model.scalings_[:, : dimensions(settings, classes - 1)])

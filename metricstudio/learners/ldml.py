@@ -51,9 +51,7 @@ class LDML(Rival, IterativeLearner):
     _tuning_order: ClassVar = ("pairs", "kernel_width", "learning_rate")
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
-        axes = settled(
-            super()._axes(lesson, settings), "neighbours", "rounds", "n_components", "weight_decay", "steps"
-        )
+        axes = settled(super()._axes(lesson, settings), "neighbours", "rounds", "n_components", "weight_decay", "steps")
         return axes | {"learning_rate": Axis([0.003, 0.01, 0.03, 0.1], 0.01)}
 
     def _objective(self, lesson: Lesson, settings: Settings) -> Objective:

@@ -47,9 +47,7 @@ class Lesson:
         return self.spaces.space(settings)
 
     def coordinates(self, settings: Settings) -> np.ndarray:
-        return self.remember(
-            ("coordinates", space_key(settings)), lambda: self.space(settings).coordinates(self.rows)
-        )
+        return self.remember(("coordinates", space_key(settings)), lambda: self.space(settings).coordinates(self.rows))
 
     def embed(self, settings: Settings, projection: Projection) -> np.ndarray:
         if projection.matrix is None:

@@ -72,9 +72,7 @@ class MarginObjective(Objective):
         self.Z, count = lesson.coordinates(settings), settings["neighbours"]
         anchors, same, other = first_nearest(lesson, settings, max(count, _IMPOSTORS))
         owners, places = np.nonzero(same[:, :count] >= 0)
-        self._targets = Pairs(
-            np.column_stack([anchors[owners], same[owners, places]]), np.ones(len(owners), bool)
-        )
+        self._targets = Pairs(np.column_stack([anchors[owners], same[owners, places]]), np.ones(len(owners), bool))
         self.impostors = np.full((len(self.Z), _IMPOSTORS), -1)
         self.impostors[anchors] = other[:, :_IMPOSTORS]
 

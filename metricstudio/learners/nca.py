@@ -50,13 +50,7 @@ class NCA(Rival):
     """Neighbourhood components analysis (Goldberger, Roweis, Hinton and Salakhutdinov, 2004)."""
 
     n_components: int | str = option(
-        AUTO,
-        int,
-        "Dimensions",
-        "The most columns that the output may have.",
-        choices=(ALL,),
-        low=1,
-        high=4096,
+        AUTO, int, "Dimensions", "The most columns that the output may have.", choices=(ALL,), low=1, high=4096
     )
     rows: int | str = option(
         AUTO,
@@ -68,13 +62,7 @@ class NCA(Rival):
         low=4,
     )
     iterations: int = option(
-        15,
-        int,
-        "Iterations",
-        "At most this many of L-BFGS. More can overfit.",
-        low=1,
-        high=10_000,
-        advanced=True,
+        15, int, "Iterations", "At most this many of L-BFGS. More can overfit.", low=1, high=10_000, advanced=True
     )
 
     _needs_labels: ClassVar = True
@@ -102,9 +90,7 @@ class NCA(Rival):
         def report(flat: np.ndarray, done: int) -> None:
             progress.checkpoint()
             if show:
-                progress.emit(
-                    LossPoint("Final fit", done, expected_error(Z @ flat.reshape(start.shape).T, labels))
-                )
+                progress.emit(LossPoint("Final fit", done, expected_error(Z @ flat.reshape(start.shape).T, labels)))
                 progress.report(done / settings["iterations"])
 
         report(start, 0)

@@ -63,9 +63,7 @@ def drawn_kind(lesson: Lesson, goal: str) -> str:
     return "balanced" if goal == "verify" and lesson.pairs is None else "random"
 
 
-def mining_axes(
-    lesson: Lesson, goal: str, others: str, neighbours: int, rounds: Sequence[int]
-) -> dict[str, Axis]:
+def mining_axes(lesson: Lesson, goal: str, others: str, neighbours: int, rounds: Sequence[int]) -> dict[str, Axis]:
     """For the options pairs, neighbours and rounds. `others` names the method's alternative to neighbour pairs."""
     if lesson.pairs is not None:
         return {"pairs": fixed(others), "neighbours": fixed(neighbours), "rounds": fixed(1)}
@@ -119,9 +117,7 @@ def first_pairs(lesson: Lesson, settings: Settings) -> Pairs:
     )
 
 
-def first_nearest(
-    lesson: Lesson, settings: Settings, count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def first_nearest(lesson: Lesson, settings: Settings, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`nearest_rows` under the plain metric, at least `count` deep."""
     depth = max(count, _NEIGHBOUR_COUNTS[-1])  # one search serves every count that tuning tries
     return lesson.remember(
@@ -142,16 +138,12 @@ def _random_pairs(lesson: Lesson, balanced: bool) -> Pairs:
 
 def difference_covariance(Z: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The mean of (a - b)(a - b)' over the pairs (a, b) of Z's `rows`."""
-    return summed_scatter(lambda block: Z[rows[block, 0]] - Z[rows[block, 1]], len(rows), Z.shape[1]) / len(
-        rows
-    )
+    return summed_scatter(lambda block: Z[rows[block, 0]] - Z[rows[block, 1]], len(rows), Z.shape[1]) / len(rows)
 
 
 def pair_covariances(Z: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     """Of the similar pairs, then of the dissimilar ones."""
-    return difference_covariance(Z, pairs.rows[pairs.similar]), difference_covariance(
-        Z, pairs.rows[~pairs.similar]
-    )
+    return difference_covariance(Z, pairs.rows[pairs.similar]), difference_covariance(Z, pairs.rows[~pairs.similar])
 
 
 def all_pair_covariances(Z: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -161,9 +153,7 @@ def all_pair_covariances(Z: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray,
 
     def within(weights: np.ndarray) -> np.ndarray:
         roots = np.sqrt(weights)[:, None]
-        return summed_scatter(
-            lambda block: (Z[block] - means[labels[block]]) * roots[labels[block]], *Z.shape
-        )
+        return summed_scatter(lambda block: (Z[block] - means[labels[block]]) * roots[labels[block]], *Z.shape)
 
     similar, dissimilar = within(sizes), within(count - sizes)
     dissimilar += count * scatter((means - sizes @ means / count) * np.sqrt(sizes)[:, None])

@@ -26,13 +26,7 @@ _WIDE = 512  # features; from here on, tuning for verification leaves out the ca
 
 @kernel
 def hinge_gradient(
-    U: np.ndarray,
-    rows: np.ndarray,
-    similar: np.ndarray,
-    decay: float,
-    W: np.ndarray,
-    b: float,
-    batch: np.ndarray,
+    U: np.ndarray, rows: np.ndarray, similar: np.ndarray, decay: float, W: np.ndarray, b: float, batch: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The gradients for W and b of mean(max(0, 1 - y (uW . vW - b))) + decay |W|^2 over a batch of pairs (u, v)."""
     inputs = np.empty((2 * len(batch), U.shape[1]), U.dtype)
@@ -107,11 +101,7 @@ class HingeObjective(Objective):
         return unit_rows(U)
 
     def _sample(self) -> np.ndarray:
-        return (
-            self.U
-            if len(self.U) <= _START_ROWS
-            else self.lesson.rng().choice(self.U, _START_ROWS, replace=False)
-        )
+        return self.U if len(self.U) <= _START_ROWS else self.lesson.rng().choice(self.U, _START_ROWS, replace=False)
 
     def _discriminants(self) -> np.ndarray:
         """Axes that whiten the differences of similar pairs, in order of how widely dissimilar pairs spread."""
@@ -132,9 +122,7 @@ class HingeObjective(Objective):
             return self.lesson.remember(key, self._discriminants)[:, :size]
         if init == "kmeans":
             return _cluster_centres(self._sample(), size, self.lesson.rng()).T
-        values, axes = self.lesson.remember(
-            ("moments", self._key), lambda: symmetric_eigen(scatter(self._sample()))
-        )
+        values, axes = self.lesson.remember(("moments", self._key), lambda: symmetric_eigen(scatter(self._sample())))
         if init == "identity":
             return axes[:, :size]
         # The floor keeps whitening from blowing up directions in which the data hardly varies.
@@ -205,23 +193,11 @@ class QCSML(IterativeLearner):
             order.insert(order.index("scaling"), gentle)
             return order
         papers: Settings = {"init": "pca", "lift": "none", "scaling": "none"}
-        return [
-            papers,
-            gentle,
-            "scaling",
-            "kernel_width",
-            "lift",
-            "learning_rate",
-            "pairs",
-            "n_components",
-            "steps",
-        ]
+        return [papers, gentle, "scaling", "kernel_width", "lift", "learning_rate", "pairs", "n_components", "steps"]
 
     def _axes(self, lesson: Lesson, settings: Settings) -> dict[str, Axis]:
         return super()._axes(lesson, settings) | {
-            "init": Axis(
-                ["identity", "pca", *(["lda"] if self.goal == "verify" else [])], "identity", ordered=False
-            ),
+            "init": Axis(["identity", "pca", *(["lda"] if self.goal == "verify" else [])], "identity", ordered=False),
             "lift": Axis(["none", 0.0, 1.0, 3.0], 0.0, ordered=False),
         }
 

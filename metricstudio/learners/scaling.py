@@ -28,9 +28,7 @@ class ColumnStatistics:
         def summarise(block: slice) -> np.ndarray:
             part = X[rows[block]]
             shifted = part - first
-            return np.array(
-                [shifted.sum(0), np.einsum("ij,ij->j", shifted, shifted), part.min(0), part.max(0)]
-            )
+            return np.array([shifted.sum(0), np.einsum("ij,ij->j", shifted, shifted), part.min(0), part.max(0)])
 
         parts = np.array(map_blocks(summarise, len(rows), max(128, _BLOCK_VALUES // X.shape[1])))
         mean, square = parts[:, :2].sum(0) / len(rows)
@@ -42,7 +40,5 @@ class ColumnStatistics:
         """The origin and factor of (x - origin) * factor. Scaling drops a constant column: it has no scale."""
         if scaling == "none":
             return np.zeros_like(self.mean), np.ones_like(self.mean)
-        origin, spread = (
-            (self.mean, self.deviation) if scaling == "standard" else (self.low, self.high - self.low)
-        )
+        origin, spread = (self.mean, self.deviation) if scaling == "standard" else (self.low, self.high - self.low)
         return origin, 1 / np.where(self.constant | (spread == 0), np.inf, spread)

@@ -107,9 +107,7 @@ class SDML(Rival):
         contrast = lesson.remember(
             ("contrast", space_key(settings), settings["pairs"]),
             lambda: np.subtract(
-                *pair_covariances(
-                    lesson.coordinates(settings)[:, :_MOST_DIMENSIONS], first_pairs(lesson, settings)
-                )
+                *pair_covariances(lesson.coordinates(settings)[:, :_MOST_DIMENSIONS], first_pairs(lesson, settings))
             ),
         )
         inverse_prior = np.ones(size) if settings["prior"] == "identity" else space.variances[:size]
@@ -118,9 +116,7 @@ class SDML(Rival):
         axes = np.eye(size)
         if size == space.rank and len(space.mean) <= _MOST_DIMENSIONS:
             axes = space.to_features(axes) * space.radius
-        return metric_projection(
-            axes.T @ sparse_metric(axes @ P @ axes.T, settings["sparsity"], lasso=lasso) @ axes
-        )
+        return metric_projection(axes.T @ sparse_metric(axes @ P @ axes.T, settings["sparsity"], lasso=lasso) @ axes)
 
     def _learn_final(self, lesson: Lesson, settings: Settings) -> Projection:
         return self._learn(lesson, settings, lasso=True)

@@ -7,15 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from metricstudio.core.linalg import (
-    fill_rows,
-    gram,
-    leading_eigen,
-    product,
-    scatter,
-    symmetric_eigen,
-    unit_rows,
-)
+from metricstudio.core.linalg import fill_rows, gram, leading_eigen, product, scatter, symmetric_eigen, unit_rows
 from metricstudio.learners.kernels import Chi2Map, RBFMap
 from metricstudio.learners.scaling import ColumnStatistics
 
@@ -67,9 +59,7 @@ class Space:
     With more features than rows they come from the Gram matrix, and no d x d matrix is formed.
     """
 
-    def __init__(
-        self, X: np.ndarray, rows: np.ndarray, feature_map: FeatureMap, rank: int, seed: int
-    ) -> None:
+    def __init__(self, X: np.ndarray, rows: np.ndarray, feature_map: FeatureMap, rank: int, seed: int) -> None:
         self.X, self.feature_map = X, feature_map
         rng = np.random.default_rng(seed)
         if len(rows) > _MOST_PRINCIPAL_ROWS:
@@ -77,9 +67,7 @@ class Space:
         centred = map_rows(feature_map, X, rows)
         self.mean = centred.mean(0, dtype=np.float64).astype(X.dtype)
         centred -= self.mean
-        self.radius = (
-            float(np.sqrt(np.einsum("ij,ij->", centred, centred, dtype=np.float64) / len(rows))) or 1.0
-        )
+        self.radius = float(np.sqrt(np.einsum("ij,ij->", centred, centred, dtype=np.float64) / len(rows))) or 1.0
         centred /= self.radius
         wide = centred.shape[1] > len(rows)
         values, vectors = leading_eigen(gram(centred) if wide else scatter(centred), rank, rng)
@@ -107,9 +95,7 @@ class Space:
     def origin(self) -> tuple[np.ndarray, float]:
         """Where the features' own zero lies: its coordinates, and its distance from the space that they span."""
         zero = -self.mean.astype(np.float64) / self.radius
-        inside = (
-            zero if self._centred is None else self._centred @ zero.astype(self.X.dtype)
-        ) @ self._vectors
+        inside = (zero if self._centred is None else self._centred @ zero.astype(self.X.dtype)) @ self._vectors
         return inside, float(np.sqrt(max(0.0, zero @ zero - inside @ inside)))
 
     def coordinates(self, rows: np.ndarray) -> np.ndarray:

@@ -61,10 +61,7 @@ class Tuner:
 
     def _beats(self, settings: Settings, rival: Settings, evidence: float) -> bool:
         gains = self.scores(settings) - self.scores(rival)
-        return bool(
-            gains.mean()
-            > evidence * gains.std() * np.sqrt(self.validation.repeats / len(gains)) + _LEAST_GAIN
-        )
+        return bool(gains.mean() > evidence * gains.std() * np.sqrt(self.validation.repeats / len(gains)) + _LEAST_GAIN)
 
     def move(self, changes: Settings, *, force: bool = False, label: str = "") -> bool:
         """Try the current settings with `changes`, and go there if they are better."""
@@ -78,9 +75,7 @@ class Tuner:
             self.best = settings
         if new or kept:
             label = label or ", ".join(f"{name}={format_value(value)}" for name, value in changes.items())
-            progress.emit(
-                Candidate(label, float(self.scores(settings).mean()), self.validation.measure, kept)
-            )
+            progress.emit(Candidate(label, float(self.scores(settings).mean()), self.validation.measure, kept))
         return moved
 
     def hold_as_plain(self) -> None:

@@ -52,11 +52,7 @@ class Fold:
         if pairs is not None:
             # The first row of each similar pair looks for its partner among the second rows of them all.
             matches = pairs.rows[pairs.similar & (pairs.rows[:, 0] != pairs.rows[:, 1])]
-            return (
-                linked_units(len(self.held.rows), matches),
-                np.unique(matches[:, 0]),
-                np.unique(matches[:, 1]),
-            )
+            return (linked_units(len(self.held.rows), matches), np.unique(matches[:, 0]), np.unique(matches[:, 1]))
         assert labels is not None and self.train.labels is not None
         if self.goal == "retrieve":
             return labels, np.flatnonzero(np.bincount(labels)[labels] > 1), np.arange(len(labels))
@@ -76,11 +72,7 @@ class Fold:
         if self.goal == "verify":
             return _placements(_pair_distances(held, self.pairs.rows), self.pairs.similar)
         labels, queries, among = self._search
-        Z = (
-            np.concatenate([held, self.train.embed(settings, projection)])
-            if self.goal == "classify"
-            else held
-        )
+        Z = np.concatenate([held, self.train.embed(settings, projection)]) if self.goal == "classify" else held
         neighbours = np.stack(class_neighbours(Z, labels, self.depth, queries, among=among))
         deepest = (neighbours >= 0).all(0).sum(1) - 1
         same, other = (
@@ -103,9 +95,7 @@ def _placements(distances: np.ndarray, similar: np.ndarray) -> np.ndarray:
 
     def share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
         others = np.sort(others)
-        return (np.searchsorted(others, values) + np.searchsorted(others, values, "right")) / (
-            2 * len(others)
-        )
+        return (np.searchsorted(others, values) + np.searchsorted(others, values, "right")) / (2 * len(others))
 
     near, far = distances[similar], distances[~similar]
     return np.concatenate([1 - share_below(near, far), share_below(far, near)])
@@ -118,13 +108,9 @@ class Validation:
     repeats: int = 1
     parallel: bool = False
 
-    def margins(
-        self, learn: Callable[[Lesson, Settings], Projection], settings: Settings
-    ) -> list[np.ndarray]:
+    def margins(self, learn: Callable[[Lesson, Settings], Projection], settings: Settings) -> list[np.ndarray]:
         """Of each fold, for what `learn` makes of its training part."""
-        context = (
-            copy_context()
-        )  # carries the monitor to the pool's threads, so that a long fold can be stopped
+        context = copy_context()  # carries the monitor to the pool's threads, so that a long fold can be stopped
 
         def run(block: slice) -> list[np.ndarray]:
             return [fold.margins(settings, learn(fold.train, settings)) for fold in self.folds[block]]
@@ -180,9 +166,7 @@ def plan_validation(
             if not shared_spaces:
                 train.spaces = Spaces(lesson.spaces.X, train.rows, lesson.spaces.rank, lesson.spaces.seed)
             folds.append(Fold(train, sample.select(assigned == part, train.spaces), goal, depth))
-    measure = {"classify": f"{k}-NN accuracy (smoothed)", "retrieve": "Rank-1 (smoothed)", "verify": "AUC"}[
-        goal
-    ]
+    measure = {"classify": f"{k}-NN accuracy (smoothed)", "retrieve": "Rank-1 (smoothed)", "verify": "AUC"}[goal]
     # Tiny folds spend their time in Python, and shared spaces are filled in by one fold at a time.
     parallel = not shared_spaces and len(sample.rows) * lesson.spaces.X.shape[1] > _PARALLEL_VALUES
     return Validation([fold for fold in folds if fold.usable], measure, repeats, parallel)
@@ -207,9 +191,7 @@ def _coarsest(preferred: np.ndarray, fallback: np.ndarray) -> np.ndarray:
 def _row_units(lesson: Lesson, groups: np.ndarray | None) -> np.ndarray:
     X = lesson.spaces.X
     duplicates = duplicate_units(X if len(lesson.rows) == len(X) else X[lesson.rows])
-    return (
-        duplicates if groups is None else _coarsest(merge_units(duplicates, groups[lesson.rows]), duplicates)
-    )
+    return duplicates if groups is None else _coarsest(merge_units(duplicates, groups[lesson.rows]), duplicates)
 
 
 def _pair_units(lesson: Lesson, groups: np.ndarray | None, *, unseen: bool) -> tuple[np.ndarray, bool]:

@@ -48,7 +48,5 @@ class Index(BaseEstimator):
     def _checked_pairs(self, first: Any, second: Any) -> tuple[np.ndarray, np.ndarray]:
         first, second = self._checked(first, "first items"), self._checked(second, "second items")
         if len(first) != len(second):
-            raise InputError(
-                f"Pairs need as many first items as second, not {len(first):,} and {len(second):,}."
-            )
+            raise InputError(f"Pairs need as many first items as second, not {len(first):,} and {len(second):,}.")
         return first, second

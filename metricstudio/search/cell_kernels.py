@@ -77,23 +77,16 @@ def choose_cells(
                     (taken < probes)
                     | (held < least)
                     | (lower <= highest)
-                    | (
-                        taken * (lower - first_upper)
-                        < leeway * (first_upper + half_norm * (1 + 2 * ROUNDING))
-                    )
+                    | (taken * (lower - first_upper) < leeway * (first_upper + half_norm * (1 + 2 * ROUNDING)))
                 ):
                     break
-                highest = max(
-                    highest, upper_bound(lower, slack, step, terms[tile, 0, lane], terms[tile, 1, lane])
-                )
+                highest = max(highest, upper_bound(lower, slack, step, terms[tile, 0, lane], terms[tile, 1, lane]))
                 if not taken:
                     first_lower, first_upper = lower, highest
                 scores[top + tile, lane], cells[end + taken] = np.nan, cell
                 held += sizes[cell]
                 taken += 1
-            if taken > probes and not (taken - 1) * (highest - first_lower) < leeway * (
-                first_lower + half_norm
-            ):
+            if taken > probes and not (taken - 1) * (highest - first_lower) < leeway * (first_lower + half_norm):
                 taken = _settle(
                     vectors[query], centres, sizes, probes, leeway, least, cells[end : end + taken], squares
                 )
@@ -164,17 +157,7 @@ def first_bounds(
         for group in range(visits[visit, 2], visits[visit, 3]):
             for place in range(count):
                 score_tile(
-                    items,
-                    item_terms,
-                    first + place,
-                    queries,
-                    query_terms,
-                    members,
-                    group,
-                    slack,
-                    limits,
-                    scores,
-                    place,
+                    items, item_terms, first + place, queries, query_terms, members, group, slack, limits, scores, place
                 )
             for member in range(GROUP):
                 query = members[group, member]

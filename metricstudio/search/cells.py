@@ -14,14 +14,7 @@ from metricstudio.search.checks import as_matrix, check_count
 from metricstudio.search.exact import ExactIndex
 from metricstudio.search.gallery import Bounds, Gallery, Neighbours, Plan, block_size, is_small, nothing_found
 from metricstudio.search.layout import FEW, GROUP, TILE, aligned_zeros
-from metricstudio.search.partition import (
-    DEFAULT_NEIGHBOURS,
-    DEFAULT_RECALL,
-    Layout,
-    Reach,
-    draw_cells,
-    probes_option,
-)
+from metricstudio.search.partition import DEFAULT_NEIGHBOURS, DEFAULT_RECALL, Layout, Reach, draw_cells, probes_option
 
 _FIRST_LOOK = 8  # tiles
 _ROOMY = 16  # the more queries in a block, the more of them share each cell
@@ -83,10 +76,7 @@ class CellIndex(ExactIndex):
         nearest to farthest, each with its items tied. Safe to call from several threads at once.
         """
         queries = self._checked(queries)
-        table, behind = (
-            super().ranking(queries),
-            self._places(queries, self._reach(1)).take(self.cells_, axis=1),
-        )
+        table, behind = (super().ranking(queries), self._places(queries, self._reach(1)).take(self.cells_, axis=1))
         # A power of two keeps the ties.
         np.ldexp(table, -np.frexp(table.max(axis=1, keepdims=True))[1], out=table)
         return np.maximum(table, behind, out=table)
@@ -149,9 +139,7 @@ class CellIndex(ExactIndex):
         bounds = Bounds.open(count, k)
         if k <= FEW:
             scores = aligned_zeros((GROUP * _FIRST_LOOK, TILE), np.float32)
-            first_bounds(
-                *gallery.tiles, self._largest, *rounded, visits[:nearest], members, k, *bounds, scores
-            )
+            first_bounds(*gallery.tiles, self._largest, *rounded, visits[:nearest], members, k, *bounds, scores)
         plan = gallery.full_plan(count) if everywhere else Plan(visits[:made], members)
         gallery.scan(queries, rounded, plan, bounds, *best)
 
@@ -165,9 +153,7 @@ class CellIndex(ExactIndex):
 
     @cached_property
     def _gallery(self) -> Gallery:
-        return Gallery(
-            self.vectors_, self.shuffled_, self._layout.turns, frame=self._partition.centres.gallery.frame
-        )
+        return Gallery(self.vectors_, self.shuffled_, self._layout.turns, frame=self._partition.centres.gallery.frame)
 
     @cached_property
     def _largest(self) -> np.ndarray:

@@ -20,9 +20,7 @@ def as_matrix(values: Any, name: str, width: int | None = None, *, least: int = 
     except (TypeError, ValueError):
         raise InputError(f"The {name} must be a dense table of real numbers.") from None
     if matrix.ndim != 2 or not matrix.shape[1]:
-        raise InputError(
-            f"The {name} must have a row an item and a column a feature, not shape {matrix.shape}."
-        )
+        raise InputError(f"The {name} must have a row an item and a column a feature, not shape {matrix.shape}.")
     if len(matrix) < least:
         raise InputError(f"The {name} must have at least {least:,} row.")
     if width is not None and matrix.shape[1] != width:

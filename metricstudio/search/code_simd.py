@@ -11,9 +11,7 @@ from metricstudio.search.layout import CODE_TILE
 
 
 @intrinsic
-def hamming_tile(
-    typing: Any, tiles: Any, tile: Any, codes: Any, query: Any, distances: Any, place: Any
-) -> Any:
+def hamming_tile(typing: Any, tiles: Any, tile: Any, codes: Any, query: Any, distances: Any, place: Any) -> Any:
     """Set `distances[place]` to the bits by which each code of the tile differs from `codes[query]`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -60,9 +58,7 @@ def affinity_tile(
                 builder.store(
                     builder.select(differs, builder.fsub(before, emit.splat(cost, CODE_TILE)), before), factor
                 )
-            builder.store(
-                builder.fmul(builder.load(product), builder.fpext(builder.load(factor), doubles)), product
-            )
+            builder.store(builder.fmul(builder.load(product), builder.fpext(builder.load(factor), doubles)), product)
         root = builder.load(product)
         root = builder.select(builder.fcmp_ordered(">", root, doubles(None)), root, doubles(None))
         for _ in range(2):

@@ -26,9 +26,7 @@ def repeated_rows(
     prints = np.concatenate([(vectors[rows[slots[chunk]]] * weights).sum(axis=1) for chunk in chunks])
     slots = slots[np.argsort(prints, kind="stable")]
     before = np.roll(slots, 1)
-    same = np.concatenate(
-        [(vectors[rows[slots[at]]] == vectors[rows[before[at]]]).all(axis=1) for at in chunks]
-    )
+    same = np.concatenate([(vectors[rows[slots[at]]] == vectors[rows[before[at]]]).all(axis=1) for at in chunks])
     same &= before < slots
     if classes is not None:
         same &= classes[before] == classes[slots]

@@ -94,6 +94,4 @@ class Emitter:
         count = left.type.count
         wide = ir.VectorType(I32, count)
         products = self.builder.mul(self.builder.sext(left, wide), self.builder.sext(right, wide))
-        return self.builder.add(
-            self.pick(products, range(0, count, 2)), self.pick(products, range(1, count, 2))
-        )
+        return self.builder.add(self.pick(products, range(0, count, 2)), self.pick(products, range(1, count, 2)))

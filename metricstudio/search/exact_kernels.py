@@ -21,9 +21,7 @@ _LOOK_AHEAD = 8
 
 
 @kernel
-def quantise(
-    vectors: np.ndarray, centre: np.ndarray, scale: float, whole: np.ndarray, terms: np.ndarray
-) -> None:
+def quantise(vectors: np.ndarray, centre: np.ndarray, scale: float, whole: np.ndarray, terms: np.ndarray) -> None:
     """Write each float64 vector's integers to its row of `whole`, and its step and half squared norm to `terms`."""
     for row in range(vectors.shape[0]):
         square = 0.0
@@ -98,9 +96,7 @@ def scan(
                     continue
                 if first >= reach[group, 2] and first + TILE <= reach[group, 3]:
                     continue
-            if not score_tile(
-                items, item_terms, tile, queries, query_terms, members, group, slack, limits, scores, 0
-            ):
+            if not score_tile(items, item_terms, tile, queries, query_terms, members, group, slack, limits, scores, 0):
                 continue
             busy = 0
             for member in range(GROUP):
@@ -172,9 +168,7 @@ def _precedes(square: float, turn: int, other_square: float, other_turn: int) ->
 
 
 @kernel
-def _replace_top(
-    squares: np.ndarray, turns: np.ndarray, query: int, size: int, square: float, turn: int
-) -> None:
+def _replace_top(squares: np.ndarray, turns: np.ndarray, query: int, size: int, square: float, turn: int) -> None:
     """Put (square, turn) in place of the largest of the first `size` entries of a query's max-heap."""
     parent, child = 0, 1
     while child < size:

@@ -26,19 +26,12 @@ class Frame:
     @classmethod
     def around(cls, vectors: np.ndarray) -> Self:
         sample = vectors[:: -(-len(vectors) // _CENTRE_SAMPLE)]
-        centre = np.sort(sample, axis=0)[len(sample) // 2].astype(
-            np.float64
-        )  # a median: outliers do not move it
-        least, most = (
-            np.abs(sample - centre).max(),
-            max(vectors.max() - centre.min(), centre.max() - vectors.min()),
-        )
+        centre = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)  # a median: outliers do not move it
+        least, most = (np.abs(sample - centre).max(), max(vectors.max() - centre.min(), centre.max() - vectors.min()))
         if least >= 2.0**-_SAFE_EXPONENT and most < 2.0**_SAFE_EXPONENT:
             return cls(centre, 1.0)  # without the slower pass column by column
         exponent = math.frexp(np.maximum(vectors.max(axis=0) - centre, centre - vectors.min(axis=0)).max())[1]
-        return cls(
-            centre, 1.0 if abs(exponent) <= _SAFE_EXPONENT else 2.0 ** min(-exponent, _LARGEST_EXPONENT)
-        )
+        return cls(centre, 1.0 if abs(exponent) <= _SAFE_EXPONENT else 2.0 ** min(-exponent, _LARGEST_EXPONENT))
 
     def place(self, vectors: np.ndarray) -> np.ndarray:
         """The vectors in this frame, as float32."""

@@ -37,9 +37,7 @@ def block_size(count: int, cells: int, work: int, multiple: int = 1, roomy: int 
     """
     if count <= multiple:
         return multiple
-    most = max(
-        1, min(roomy * min(_BLOCK_QUERIES, max(_BLOCK_CELLS // cells, 4 * multiple)), _BLOCK_WORK // work)
-    )
+    most = max(1, min(roomy * min(_BLOCK_QUERIES, max(_BLOCK_CELLS // cells, 4 * multiple)), _BLOCK_WORK // work))
     blocks = core_count() * max(1, math.ceil(count / most / core_count()))  # as many for each core
     return multiple * max(1, math.ceil(count / blocks / multiple))
 
@@ -122,10 +120,7 @@ class Gallery:
     def tiles(self) -> Rounded:
         """The slots as (tile, pair of columns, lane) with terms (tile, 2, lane). An empty slot scores NaN."""
         count, pairs = math.ceil(len(self.rows) / TILE), math.ceil(self.vectors.shape[1] / 2)
-        whole, terms = (
-            aligned_zeros((count, pairs, TILE), np.int32),
-            aligned_zeros((count, 2, TILE), np.float32),
-        )
+        whole, terms = (aligned_zeros((count, pairs, TILE), np.int32), aligned_zeros((count, 2, TILE), np.float32))
         turns, _ = np.full(count * TILE, -1), self.frame
         turns[: len(self.turns)] = self.turns
 
@@ -160,9 +155,7 @@ class Gallery:
         from metricstudio.search.exact_kernels import quantise
 
         count, width = vectors.shape
-        rounded = Rounded(
-            np.zeros((count + 1, width + width % 2), np.int16), np.zeros((count + 1, 2), np.float32)
-        )
+        rounded = Rounded(np.zeros((count + 1, width + width % 2), np.int16), np.zeros((count + 1, 2), np.float32))
         quantise(vectors.astype(np.float64, copy=False), self.frame.centre, self.frame.scale, *rounded)
         return rounded
 
@@ -207,9 +200,7 @@ class Gallery:
         best[0][:, :items], best[1][:, :items] = _smallest(squares, self.turns, min(k, items))
         return self._as_rows(*best)
 
-    def scan(
-        self, queries: np.ndarray, rounded: Rounded, plan: Plan, bounds: Bounds, *best: np.ndarray
-    ) -> None:
+    def scan(self, queries: np.ndarray, rounded: Rounded, plan: Plan, bounds: Bounds, *best: np.ndarray) -> None:
         """Follow a plan for one block of float64 queries, filling in their `best` squares and rows."""
         from metricstudio.search.exact_kernels import keep_nearest, scan
 
@@ -219,17 +210,13 @@ class Gallery:
         room = (count + GROUP) * (2 * TILE + 16 * k)
         owners, slots, lowers = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
         while len(visits):
-            done, found = scan(
-                *items, *rounded, visits, *plan[1:], k, *bounds, *scratch, owners, slots, lowers
-            )
+            done, found = scan(*items, *rounded, visits, *plan[1:], k, *bounds, *scratch, owners, slots, lowers)
             visits = visits[done:]
             squares = self.squares_to(queries, owners[:found], self.rows.take(slots[:found]), small=False)
             keep_nearest(owners[:found], squares, self.turns.take(slots[:found]), *best, not len(visits))
         self._as_rows(*best)
 
-    def squares_to(
-        self, queries: np.ndarray, owners: np.ndarray, rows: np.ndarray, small: bool
-    ) -> np.ndarray:
+    def squares_to(self, queries: np.ndarray, owners: np.ndarray, rows: np.ndarray, small: bool) -> np.ndarray:
         """The float64 squared distance from each `queries[owners[i]]` to the vector in `rows[i]`."""
         if small:
             return np.square(np.subtract(queries[owners], self.vectors[rows], dtype=np.float64)).sum(axis=1)
@@ -273,9 +260,7 @@ class Gallery:
         reach = np.where(
             [True, False, False, True], np.minimum.reduceat(spans, starts), np.maximum.reduceat(spans, starts)
         )
-        tiles = self._visit[
-            (self._visit >= reach[:, 0].min() // TILE) & (self._visit * TILE < reach[:, 1].max())
-        ]
+        tiles = self._visit[(self._visit >= reach[:, 0].min() // TILE) & (self._visit * TILE < reach[:, 1].max())]
         return Plan(tiles[:, None] * [1, 1, 0, 0] + [0, 1, 0, len(members)], members, spans, reach)
 
 

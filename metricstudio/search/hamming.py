@@ -15,13 +15,9 @@ class CodeTable:
     With `small`, a method uses plain NumPy, to the same result.
     """
 
-    def __init__(
-        self, codes: np.ndarray, shuffled: np.ndarray, hash: Hash, layout: Layout | None = None
-    ) -> None:
+    def __init__(self, codes: np.ndarray, shuffled: np.ndarray, hash: Hash, layout: Layout | None = None) -> None:
         self.codes, self.hash, items = codes, hash, len(codes)
-        self.layout = layout or Layout(
-            np.arange(items), np.array([0, -(-items // CODE_TILE)]), np.array([items])
-        )
+        self.layout = layout or Layout(np.arange(items), np.array([0, -(-items // CODE_TILE)]), np.array([items]))
         self._rows, count = shuffled[self.layout.turns], self.layout.first_tiles[-1]
         filled = np.flatnonzero(self.layout.turns >= 0)
         self._slot_of_row = np.empty(items, np.uint32)
@@ -65,16 +61,12 @@ class CodeTable:
             table[hidden | (self.layout.turns < 0)] = np.inf
         return table
 
-    def _shortlist(
-        self, codes: np.ndarray, size: int, choice: Choice | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _shortlist(self, codes: np.ndarray, size: int, choice: Choice | None) -> tuple[np.ndarray, np.ndarray]:
         from metricstudio.search.hash_kernels import shortlist
 
         count, tiles, words = len(codes), len(self._tiles), _as_words(codes, len(codes))
         choice = choice or Choice(np.arange(count + 1), np.zeros(count, np.int32))
-        lists = (
-            np.empty(length, np.int64) for length in (tiles, tiles + len(self.codes), 16 * words.shape[1] + 2)
-        )
+        lists = (np.empty(length, np.int64) for length in (tiles, tiles + len(self.codes), 16 * words.shape[1] + 2))
         slots, differing = np.empty((count, size), np.int64), np.empty((count, size), np.int16)
         shortlist(self._tiles, *self.layout[1:], words, *choice, self._scratch(), *lists, slots, differing)
         return differing, slots

@@ -129,9 +129,7 @@ def spherical_distances(tiles: np.ndarray, codes: np.ndarray, floor: np.float32,
             hamming_tile(tiles, tile, blank, 0, ones, 0)
             for lane in range(CODE_TILE):
                 common = np.int32(own + ones[0, lane] - differing[0, lane]) >> 1
-                table[query, tile, lane] = np.float32(differing[0, lane]) / (
-                    np.float32(np.int32(common)) + floor
-                )
+                table[query, tile, lane] = np.float32(differing[0, lane]) / (np.float32(np.int32(common)) + floor)
 
 
 @kernel

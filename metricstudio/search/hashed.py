@@ -85,9 +85,7 @@ class HashIndex(Index):
             if not self.rerank:
                 raise InputError("Cells need re-ranking: without it, a hashed index keeps nothing but codes.")
             if self.hashing in OWN_DISTANCE:
-                raise InputError(
-                    f"Cells need plain Hamming distance, and {self.hashing} hashing has its own."
-                )
+                raise InputError(f"Cells need plain Hamming distance, and {self.hashing} hashing has its own.")
 
     def fit(self, gallery: Any, y: Any = None, *, training: Any = None, coder: Coder | None = None) -> Self:
         """Index the rows of `gallery`.
@@ -147,9 +145,7 @@ class HashIndex(Index):
         distances, rows = np.empty((count, k)), np.empty((count, k), np.int64)
 
         def search(block: slice) -> None:
-            differing, slots = self._shortlist(
-                queries[block], self.coder_.encode(queries[block]), size, small
-            )
+            differing, slots = self._shortlist(queries[block], self.coder_.encode(queries[block]), size, small)
             if self.vectors_ is None:
                 distances[block], rows[block] = differing, self.shuffled_[slots]
             else:
@@ -159,11 +155,7 @@ class HashIndex(Index):
         scratch = items // 4 if isinstance(self.coder_.hash, OwnDistance) else 0
         cells, work = width + 4 * size + scratch, items * self.bits + size * width
         with serial_blas():
-            map_blocks(
-                search,
-                count,
-                block_size(count, cells, work, roomy=16 if width >= WIDE and not scratch else 1),
-            )
+            map_blocks(search, count, block_size(count, cells, work, roomy=16 if width >= WIDE and not scratch else 1))
         return distances, rows
 
     def ranking(self, queries: Any) -> np.ndarray:
@@ -188,9 +180,7 @@ class HashIndex(Index):
     def pair_distances(self, first: Any, second: Any) -> np.ndarray:
         """From the code of each row of `first` to that of the same row of `second`: for most schemes, in bits."""
         pairs = self._checked_pairs(first, second)
-        return self.coder_.hash.distances(*(_encode_all(self.coder_, X, self.bits) for X in pairs)).astype(
-            np.float64
-        )
+        return self.coder_.hash.distances(*(_encode_all(self.coder_, X, self.bits) for X in pairs)).astype(np.float64)
 
     @cached_property
     def _table(self) -> CodeTable:

@@ -166,9 +166,7 @@ def _cut_at(X: np.ndarray, directions: np.ndarray, quantiles: np.ndarray) -> Lin
             target = quantiles[bit] * len(values)
             value = values[int(target)]
             gaps = [
-                at
-                for at in (values.searchsorted(value), values.searchsorted(value, "right"))
-                if 0 < at < len(values)
+                at for at in (values.searchsorted(value), values.searchsorted(value, "right")) if 0 < at < len(values)
             ]
             above = min(gaps, key=lambda at: abs(at - target), default=0)
             thresholds[bit] = (values[above - 1] + values[above]) / 2

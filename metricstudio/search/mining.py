@@ -20,9 +20,7 @@ def class_neighbours(
     """
     X, labels = as_matrix(X, "samples"), np.asarray(labels)
     if labels.shape != (len(X),):
-        raise InputError(
-            f"There must be one label for each of the {len(X):,} samples, not shape {labels.shape}."
-        )
+        raise InputError(f"There must be one label for each of the {len(X):,} samples, not shape {labels.shape}.")
     everyone = np.arange(len(X))
     anchors = everyone if anchors is None else everyone[anchors]
     members = everyone if among is None else np.unique(everyone[among])

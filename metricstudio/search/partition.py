@@ -11,15 +11,7 @@ from scipy.spatial.distance import cdist
 from metricstudio.core.options import option
 from metricstudio.core.parallel import map_blocks
 from metricstudio.search.frame import Frame
-from metricstudio.search.gallery import (
-    Gallery,
-    Neighbours,
-    Rounded,
-    block_size,
-    in_groups,
-    is_small,
-    shuffled_rows,
-)
+from metricstudio.search.gallery import Gallery, Neighbours, Rounded, block_size, in_groups, is_small, shuffled_rows
 from metricstudio.search.layout import GROUP, TILE, aligned_zeros
 
 DEFAULT_RECALL = 0.99
@@ -94,9 +86,7 @@ class Centres:
         wanted = (ranks < reach.probes) | (sizes.cumsum(axis=1) - sizes < reach.least)
         return order, wanted | (ranks * (squares - first) < reach.leeway * first)
 
-    def choose(
-        self, queries: np.ndarray, reach: Reach, small: bool, rounded: Rounded | None = None
-    ) -> Choice:
+    def choose(self, queries: np.ndarray, reach: Reach, small: bool, rounded: Rounded | None = None) -> Choice:
         if small:
             order, wanted = self.in_order(queries, reach)
             return Choice(np.r_[0, wanted.sum(axis=1).cumsum()], order[wanted])
@@ -106,9 +96,7 @@ class Centres:
         choice = Choice(np.zeros(count + 1, np.int64), np.empty(count * len(self), np.int32))
         scratch = aligned_zeros((GROUP * len(tiles.whole), TILE), np.float32), np.empty(len(self))
         rounded = rounded or self.gallery.rounded(queries)
-        choose_cells(
-            *tiles, self.centres, self.sizes, queries, *rounded, in_groups(count), *reach, *scratch, *choice
-        )
+        choose_cells(*tiles, self.centres, self.sizes, queries, *rounded, in_groups(count), *reach, *scratch, *choice)
         return Choice(choice.starts, choice.cells[: choice.starts[-1]])
 
     def nearest(self, vectors: np.ndarray) -> np.ndarray:
@@ -153,9 +141,7 @@ class Layout(NamedTuple):
 class Partition:
     """The cells of one gallery. `cell_of` gives each row's, and `shuffled` is the order that settles ties."""
 
-    def __init__(
-        self, vectors: np.ndarray, shuffled: np.ndarray, centres: np.ndarray, cell_of: np.ndarray
-    ) -> None:
+    def __init__(self, vectors: np.ndarray, shuffled: np.ndarray, centres: np.ndarray, cell_of: np.ndarray) -> None:
         self.vectors, self.shuffled, self.cell_of = vectors, shuffled, cell_of
         self.centres = Centres(centres, Frame.around(vectors), np.bincount(cell_of, minlength=len(centres)))
 
@@ -183,16 +169,11 @@ class Partition:
 
         def needed(block: slice) -> np.ndarray:
             table = self.centres.squares(self.vectors[rows[block]])
-            theirs, first = (
-                np.take_along_axis(table, self.cell_of[neighbours[block]], axis=1),
-                table.min(axis=1),
-            )
+            theirs, first = (np.take_along_axis(table, self.cell_of[neighbours[block]], axis=1), table.min(axis=1))
             owners, columns = np.nonzero(theirs > first[:, None])
             away, leeway = theirs[owners, columns], np.zeros(theirs.shape)
             with np.errstate(all="ignore"):
-                leeway[owners, columns] = (table[owners] < away[:, None]).sum(axis=1) * (
-                    away / first[owners] - 1
-                )
+                leeway[owners, columns] = (table[owners] < away[:, None]).sum(axis=1) * (away / first[owners] - 1)
             return leeway
 
         share = recall + _MARGIN * math.sqrt(recall * (1 - recall) / max(1, apart.any(axis=1).sum()))

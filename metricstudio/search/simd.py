@@ -49,16 +49,10 @@ def score_tile(
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         emit = Emitter(context, builder, signature, values)
-        items, item_terms, tile, queries, query_terms, members, group, slack, limits, scores, place = (
-            emit.arguments
-        )
+        items, item_terms, tile, queries, query_terms, members, group, slack, limits, scores, place = emit.arguments
         lanes, floats, fused = emit.lanes, ir.VectorType(F32, emit.lanes), ("contract",)
         owners = [builder.sext(builder.load(emit.address(members, group, at)), I64) for at in range(GROUP)]
-        operands = (
-            emit.address(items, tile),
-            [emit.address(queries, at) for at in owners],
-            emit.length(items, 1),
-        )
+        operands = (emit.address(items, tile), [emit.address(queries, at) for at in owners], emit.length(items, 1))
         terms, share = emit.address(item_terms, tile), builder.udiv(emit.length(scores, 0), I64(GROUP))
         within = ir.VectorType(ir.IntType(1), lanes)(None)
         for first_lane in range(0, TILE, 2 * lanes):
@@ -94,9 +88,7 @@ def least_place(typing: Any, scores: Any, first: Any, count: Any) -> Any:
         minima, rows = emit.lane_minima(*emit.arguments)
         least = builder.fcmp_ordered("==", minima, emit.splat(emit.least_lane(minima), TILE))
         lane = builder.cttz(emit.bit_mask(least), cgutils.true_bit)
-        return builder.zext(
-            builder.add(builder.mul(builder.extract_element(rows, lane), I32(TILE)), lane), I64
-        )
+        return builder.zext(builder.add(builder.mul(builder.extract_element(rows, lane), I32(TILE)), lane), I64)
 
     return types.int64(scores, types.int64, types.int64), generate
 
@@ -150,9 +142,7 @@ def insert_neighbour(typing: Any, squares: Any, turns: Any, row: Any, square: An
             emit.call(f"llvm.masked.load.{name}", fill.type, place, I32(8), inside, fill)
             for name, place, fill in zip(names, places, new, strict=True)
         ]
-        tied = builder.and_(
-            builder.fcmp_ordered("==", old[0], new[0]), builder.icmp_signed(">", old[1], new[1])
-        )
+        tied = builder.and_(builder.fcmp_ordered("==", old[0], new[0]), builder.icmp_signed(">", old[1], new[1]))
         later = builder.or_(builder.fcmp_ordered(">", old[0], new[0]), tied)
         shifted = builder.bitcast(builder.shl(emit.bit_mask(later), ir.IntType(FEW)(1)), later.type)
         for name, place, before, fill in zip(names, places, old, new, strict=True):
@@ -170,9 +160,7 @@ def at_most(typing: Any, table: Any, row: Any, limit: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         emit = Emitter(context, builder, signature, values)
         table, row, limit = emit.arguments
-        count, compare = (
-            (TILE, builder.fcmp_ordered) if limit.type == F32 else (CODE_TILE, builder.icmp_signed)
-        )
+        count, compare = (TILE, builder.fcmp_ordered) if limit.type == F32 else (CODE_TILE, builder.icmp_signed)
         entries = emit.load(emit.address(table, row), ir.VectorType(limit.type, count))
         return builder.zext(emit.bit_mask(compare("<=", entries, emit.splat(limit, count))), I64)
 

@@ -86,9 +86,7 @@ def spectral(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) ->
 def multidimensional_spectral(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) -> Hash:
     """An eigenvalue of the affinity exp(-|x - x'|^2 / 2 s^2) is exp(-s^2 w^2 / 2). The last bit's sets s."""
     directions, phases, frequencies, axes = _slowest_modes(X, settings.bits, rng)
-    return MultidimensionalHash(
-        directions, phases, _LAST_EIGENVALUE ** ((frequencies / frequencies.max()) ** 2), axes
-    )
+    return MultidimensionalHash(directions, phases, _LAST_EIGENVALUE ** ((frequencies / frequencies.max()) ** 2), axes)
 
 
 def _slowest_modes(X: np.ndarray, bits: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:

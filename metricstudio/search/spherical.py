@@ -60,9 +60,7 @@ def spherical(X: np.ndarray, settings: HashSettings, rng: np.random.Generator) -
         hashed = SphericalHash(pivots, np.sort(scores.T)[:, middle].mean(axis=1))
         inside = (scores <= hashed.thresholds).astype(np.float32)
         excess = inside.T @ inside / (len(X) / 4) - 1
-        if bits == 1 or (
-            np.abs(excess[pairs]).mean() <= _MEAN_TOLERANCE and excess[pairs].std() <= _SPREAD_TOLERANCE
-        ):
+        if bits == 1 or (np.abs(excess[pairs]).mean() <= _MEAN_TOLERANCE and excess[pairs].std() <= _SPREAD_TOLERANCE):
             return hashed
         if (error := np.square(excess[pairs]).mean()) < least:
             least, best = error, hashed

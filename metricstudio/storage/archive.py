@@ -65,10 +65,7 @@ def reading(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], list[np.nda
             archive = zipfile.ZipFile(file)
             entries = archive.infolist()
             # Nothing is compressed, so nothing can unpack to more than the file's own size.
-            require(
-                all(entry.compress_type == zipfile.ZIP_STORED for entry in entries),
-                "it has been recompressed",
-            )
+            require(all(entry.compress_type == zipfile.ZIP_STORED for entry in entries), "it has been recompressed")
             require(sum(entry.file_size for entry in entries) <= size, "its sizes do not add up")
             manifest = json.loads(archive.read(_MANIFEST))
             found, version = manifest["format"], manifest["version"]
@@ -77,9 +74,7 @@ def reading(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], list[np.nda
         if found != f"metricstudio {kind}":
             raise InputError(f"{path.name} is a {found} file, not a {kind} file.")
         if version > VERSION:
-            raise InputError(
-                f"{path.name} was saved by a newer metricstudio (format {version}). Upgrade to open it."
-            )
+            raise InputError(f"{path.name} was saved by a newer metricstudio (format {version}). Upgrade to open it.")
         with _blamed_on(path, kind):
             yield manifest, [_read_array(archive, number, len(entries)) for number in range(len(entries) - 1)]
 
@@ -89,11 +84,7 @@ def _blamed_on(path: Path, kind: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = (
-            str(error).rstrip(".")
-            if isinstance(error, Damaged | InputError)
-            else "its content cannot be read"
-        )
+        cause = str(error).rstrip(".") if isinstance(error, Damaged | InputError) else "its content cannot be read"
         raise InputError(f"{path.name} is damaged or is not a metricstudio {kind} file: {cause}.") from error
 
 
@@ -104,8 +95,6 @@ def _read_array(archive: zipfile.ZipFile, number: int, count: int) -> np.ndarray
         require(np.lib.format.read_magic(entry) == (1, 0), "an array has an unknown header")
         shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
         require(dtype.kind in "biufU" and dtype.itemsize, "an array has a type that is not allowed")
-        require(
-            math.prod(shape) * dtype.itemsize == info.file_size - entry.tell(), "an array has the wrong size"
-        )
+        require(math.prod(shape) * dtype.itemsize == info.file_size - entry.tell(), "an array has the wrong size")
         entry.seek(0)
         return np.lib.format.read_array(entry, allow_pickle=False)

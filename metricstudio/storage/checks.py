@@ -96,9 +96,7 @@ def _check_run(run: Run, result: Result) -> None:
     classes = len(result.dataset.classes)
     require(len(run.folds) == len(result.splits), "a run does not cover the splits")
     require("error" in run.estimates and run.estimates.keys() <= FIGURES.keys(), "a run has unknown figures")
-    require(
-        {"fit", "query", "per_query"} <= run.seconds.keys() and "roc" in run.curves, "a run is incomplete"
-    )
+    require({"fit", "query", "per_query"} <= run.seconds.keys() and "roc" in run.curves, "a run is incomplete")
     _check_curves(run.curves)
     for fold, split in zip(run.folds, result.splits, strict=True):
         _check_fold(fold, split, len(result.dataset), classes)

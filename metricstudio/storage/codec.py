@@ -38,9 +38,7 @@ class Packer:
         self.folder = folder
         self.arrays: list[np.ndarray] = []
         self._objects: list[dict[str, Any]] = []
-        self._seen: dict[
-            int, tuple[Any, dict[str, Any]]
-        ] = {}  # holds each value, so that its id is not reused
+        self._seen: dict[int, tuple[Any, dict[str, Any]]] = {}  # holds each value, so that its id is not reused
 
     def manifest(self, root: Any) -> dict[str, Any]:
         self._pack(root)
@@ -82,16 +80,12 @@ class Packer:
     def _pack_object(self, value: Any) -> dict[str, Any]:
         if not name_of(type(value)):
             raise TypeError(f"{type(value).__name__} is not in the catalogue of what can be saved")
-        names = [
-            field.name for field in dataclasses.fields(value) if field.init and not field.name.startswith("_")
-        ]
+        names = [field.name for field in dataclasses.fields(value) if field.init and not field.name.startswith("_")]
         record = {
             "kind": name_of(type(value)),
             "fields": self._pack_named({name: getattr(value, name) for name in names}),
         }
-        if fitted := {
-            name: item for name, item in vars(value).items() if _is_fitted(name) and name not in names
-        }:
+        if fitted := {name: item for name, item in vars(value).items() if _is_fitted(name) and name not in names}:
             record["fitted"] = self._pack_named(fitted)
         self._objects.append(record)
         return {"object": len(self._objects) - 1}
@@ -142,8 +136,7 @@ class Unpacker:
         for name, value in fields.items():
             declared = not name.startswith("_") and name in _hints(kind)
             require(
-                declared and _conforms(value, _hints(kind)[name]),
-                f"a {kind.__name__} has a field of the wrong type",
+                declared and _conforms(value, _hints(kind)[name]), f"a {kind.__name__} has a field of the wrong type"
             )
         built = kind(**fields)
         check_options(built)

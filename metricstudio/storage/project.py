@@ -120,9 +120,7 @@ def _without_code(run: Run, dataset: Dataset) -> Run:
     """A user's own transformer is replaced by the vectors that it gives."""
     if not _is_foreign(run.method):
         return run
-    vectors = (
-        run.metric.embed(dataset, np.arange(len(dataset))) if run.metric else np.zeros((len(dataset), 1))
-    )
+    vectors = run.metric.embed(dataset, np.arange(len(dataset))) if run.metric else np.zeros((len(dataset), 1))
     embedding = Embedding(run.method.name, vectors, learned=True)
     metric = run.metric and FittedMetric(embedding, Euclidean(scaling="none").fit(embedding.vectors))
     name = run.method.name + (" (own)" if run.method.name in METHODS else "")
@@ -138,9 +136,7 @@ def load_project(path: str | Path, *, with_data: bool = True) -> Project:
         for result, record in zip(project.results, project.records, strict=True):
             require(result.dataset is record.outline, "its results do not belong to its data")
             checks.check_result(result)
-            _records[record.outline] = replace(
-                record, outline=replace(record.outline)
-            )  # a key must not be held
+            _records[record.outline] = replace(record, outline=replace(record.outline))  # a key must not be held
         for method in project.form.methods if project.form else ():
             checks.check_method(method)
     if not with_data:
@@ -162,9 +158,7 @@ def locate_data(project: Project, path: str | Path | None = None) -> Project:
     dataset = (outline.source if path is None else _moved(outline.source, Path(path))).load()
     fingerprint = record_of(outline).fingerprint
     if record_of(dataset).fingerprint != fingerprint:
-        raise InputError(
-            f"{dataset.name} is not the data that these results were computed on: it has changed."
-        )
+        raise InputError(f"{dataset.name} is not the data that these results were computed on: it has changed.")
     results = tuple(
         replace(result, dataset=dataset) if record_of(result.dataset).fingerprint == fingerprint else result
         for result in project.results

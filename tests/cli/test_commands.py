@@ -24,9 +24,7 @@ def test_inspect_describes_the_file(capsys):
 
 def test_compare_gives_the_figures_that_python_does(capsys):
     methods = ["kissme:hash=eigen,bits=64", "euclidean"]
-    found = as_json(
-        capsys, "compare", IRIS, "-m", methods[0], "--method", methods[1], "--train-size", 90, "--k", 3
-    )
+    found = as_json(capsys, "compare", IRIS, "-m", methods[0], "--method", methods[1], "--train-size", 90, "--k", 3)
     expected = compare(load_dataset(IRIS), methods, train_size=90, k=3)
     assert [run["method"] for run in found["runs"]] == methods
     assert [run["metrics"] for run in found["runs"]] == [run.metrics for run in expected.runs]
@@ -46,9 +44,7 @@ def test_compare_takes_a_test_file(capsys, tmp_path):
 def test_the_default_comparison_prints_a_table_and_verdicts(capsys):
     assert run(["compare", IRIS, "--folds", "2"]) == 0
     out = capsys.readouterr().out
-    assert all(
-        text in out for text in ["Euclidean", "QCSML", "KISSME + 64-bit hash", "Error %", "from Euclidean"]
-    )
+    assert all(text in out for text in ["Euclidean", "QCSML", "KISSME + 64-bit hash", "Error %", "from Euclidean"])
 
 
 def test_class_names_stay_text(capsys, tmp_path):
@@ -96,7 +92,5 @@ def test_methods_and_their_options_are_listed(capsys):
 )
 def test_a_command_imports_only_what_it_needs(arguments, absent):
     code = f"import sys; from metricstudio.cli.main import run; assert run({arguments}) == 0; print(*sys.modules)"
-    modules = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not absent & set(modules)

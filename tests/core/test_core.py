@@ -17,24 +17,14 @@ class Settings:
     on: bool = option(True, bool, "On", "")
 
 
-@pytest.mark.parametrize(
-    ("name", "value"), [("size", 3), ("size", AUTO), ("rate", 1e-9), ("kind", "b"), ("on", False)]
-)
+@pytest.mark.parametrize(("name", "value"), [("size", 3), ("size", AUTO), ("rate", 1e-9), ("kind", "b"), ("on", False)])
 def test_an_option_reads_back_what_it_writes(name, value):
     assert options_of(Settings)[name].parse(format_value(value).upper()) == value
 
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [
-        ("size", 0),
-        ("size", 2.5),
-        ("size", True),
-        ("rate", np.nan),
-        ("rate", np.inf),
-        ("kind", "c"),
-        ("on", "maybe"),
-    ],
+    [("size", 0), ("size", 2.5), ("size", True), ("rate", np.nan), ("rate", np.inf), ("kind", "c"), ("on", "maybe")],
 )
 def test_a_bad_value_is_refused_by_name(name, value):
     with pytest.raises(InputError, match=f"{name} must be"):

@@ -34,11 +34,7 @@ def rows_of(X, y):
 
 
 def save_arff(path, X, y):
-    lines = [
-        "% a comment",
-        "@RELATION\tsample",
-        *(f"@attribute 'x {at}' integer" for at in range(X.shape[1])),
-    ]
+    lines = ["% a comment", "@RELATION\tsample", *(f"@attribute 'x {at}' integer" for at in range(X.shape[1]))]
     lines += [f"@attribute sort {{{','.join(sorted(set(y)))},unused}}", "@data"]
     path.write_text("\n".join(lines + [",".join(map(str, row)) for row in rows_of(X, y)[1:]]))
 
@@ -144,9 +140,7 @@ def test_pictures_and_halves_in_an_archive(tmp_path):
     np.savez(tmp_path / "a.npz", x_train=pictures[:6], y_train=y[:6], x_test=pictures[6:], y_test=y[6:])
     dataset = load_dataset(tmp_path / "a.npz")
     assert dataset.values.dtype == np.float32
-    np.testing.assert_array_equal(
-        dataset.values[7].reshape(dataset.image_shape), np.moveaxis(pictures[7], 0, 2)
-    )
+    np.testing.assert_array_equal(dataset.values[7].reshape(dataset.image_shape), np.moveaxis(pictures[7], 0, 2))
     assert dataset.parts.tolist() == [Part.TRAIN] * 6 + [Part.TEST] * 4
 
 
@@ -159,10 +153,7 @@ def test_pickles_are_never_loaded(write):
 
 def test_sparse_test_file_may_be_narrower_or_wider(write):
     train = write("1 1:1 3:2\n2 2:5\n", "train")
-    assert load_dataset(train, test=write("1 1:7\n2 2:8\n", "test")).values[2:].tolist() == [
-        [7, 0, 0],
-        [0, 8, 0],
-    ]
+    assert load_dataset(train, test=write("1 1:7\n2 2:8\n", "test")).values[2:].tolist() == [[7, 0, 0], [0, 8, 0]]
     assert load_dataset(train, test=write("1 1:7 4:1\n", "test")).values[2:].tolist() == [[7, 0, 0]]
 
 

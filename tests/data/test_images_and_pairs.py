@@ -50,11 +50,7 @@ def test_layouts(names, labels, parts, folder):
 
 
 def test_inner_folders_as_classes(folder):
-    assert load_dataset(folder("a/x/1.png a/y/1.png b/x/1.png"), labels_from="path").classes == (
-        "a/x",
-        "a/y",
-        "b/x",
-    )
+    assert load_dataset(folder("a/x/1.png a/y/1.png b/x/1.png"), labels_from="path").classes == ("a/x", "a/y", "b/x")
 
 
 def test_reidentification_names(folder):
@@ -79,11 +75,7 @@ def test_unreadable_images_are_listed_and_labels_stay_aligned(folder):
     (path / "c/Thumbs.db").write_bytes(b"x")
     (path / "c/loop").symlink_to(path)
     dataset = load_dataset(path)
-    assert (dataset.ids.tolist(), labels_of(dataset), dataset.classes) == (
-        ["b/2.png", "c/1.png"],
-        "b c",
-        ("b", "c"),
-    )
+    assert (dataset.ids.tolist(), labels_of(dataset), dataset.classes) == (["b/2.png", "c/1.png"], "b c", ("b", "c"))
     assert [skipped.item for skipped in dataset.skipped] == ["a/1.png", "b/1.jpg"]
     assert "empty" in dataset.skipped[0].reason
 
@@ -107,10 +99,7 @@ def test_test_folder(names, folder):
 def test_table_of_paths(header, folder, write):
     folder("1.png 2.png 3.png")
     dataset = load_dataset(write([*header, "1.png,pug", "lost.png,pug", "2.png,lab", "3.png,lab"]))
-    assert ([path.name for path in dataset.images], labels_of(dataset)) == (
-        ["1.png", "2.png", "3.png"],
-        "pug lab lab",
-    )
+    assert ([path.name for path in dataset.images], labels_of(dataset)) == (["1.png", "2.png", "3.png"], "pug lab lab")
     assert [skipped.item for skipped in dataset.skipped] == ["lost.png"]
 
 

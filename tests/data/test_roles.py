@@ -76,9 +76,7 @@ def test_group_camera_and_split(write, iris_lines, assert_iris):
 
 
 def test_a_toss_up_is_asked_about(write, iris_lines):
-    lines = with_column(
-        [iris_lines[0].replace("species", "sort"), *iris_lines[1:]], "site", lambda row: "NS"[row % 2]
-    )
+    lines = with_column([iris_lines[0].replace("species", "sort"), *iris_lines[1:]], "site", lambda row: "NS"[row % 2])
     with pytest.raises(LabelQuestion) as question:
         load_dataset(write(lines))
     assert set(question.value.answers) == {"sort", "site"}

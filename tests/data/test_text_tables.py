@@ -37,10 +37,7 @@ RESAVED = {
     "uneven tabs": lambda lines: [
         line.replace(",", "\t\t", row % 50 == 9).replace(",", "\t") for row, line in enumerate(lines)
     ],
-    "list": lambda lines: [
-        "vector,species",
-        *('"[{}]",{}'.format(*line.rsplit(",", 1)) for line in lines[1:]),
-    ],
+    "list": lambda lines: ["vector,species", *('"[{}]",{}'.format(*line.rsplit(",", 1)) for line in lines[1:])],
     "printed array": lambda lines: [
         "vector,species",
         *("[{} {}  {} {} ],{}".format(*line.split(",")) for line in lines[1:]),
@@ -60,9 +57,7 @@ def test_reads_in_pieces(write, iris_lines, assert_iris, monkeypatch):
 
 @pytest.mark.parametrize("row", [0, 1, 70, 149])
 @pytest.mark.parametrize("header", [0, 1])
-@pytest.mark.parametrize(
-    "text", ["5.1,3.5,1.4,0.2", "5.1,3.5,setosa", "5.1,3,5,1.4,0.2,setosa", "5.1,x,1,2,setosa"]
-)
+@pytest.mark.parametrize("text", ["5.1,3.5,1.4,0.2", "5.1,3.5,setosa", "5.1,3,5,1.4,0.2,setosa", "5.1,x,1,2,setosa"])
 def test_bad_rows_are_refused_wherever_they_stand(row, header, text, write, iris_lines):
     lines = iris_lines[1 - header :]
     lines[row + header] = text
@@ -102,9 +97,7 @@ def test_late_fraction_and_large_integer_survive(write):
     assert int(load_dataset(write([*lines, "16777217,2,0"])).values[-1, 0]) == 16777217
 
 
-@pytest.mark.parametrize(
-    "rows", [['"1,234",a', '"2,500",b'], ["1.234;a", "2.500;b"], ["1,234\ta", "2,500\tb"]]
-)
+@pytest.mark.parametrize("rows", [['"1,234",a', '"2,500",b'], ["1.234;a", "2.500;b"], ["1,234\ta", "2,500\tb"]])
 def test_ambiguous_numbers_are_asked_about(rows, write):
     path = write([f"x{rows[0][-2]}label", *rows * 2])
     with pytest.raises(Question, match="row 2") as question:
@@ -175,9 +168,7 @@ def test_progress_and_cancel(write, iris_lines):
 
 
 def test_loading_imports_nothing_heavy():
-    code = (
-        "import sys, metricstudio.data.preview; assert not {'sklearn', 'numba', 'PySide6'} & set(sys.modules)"
-    )
+    code = "import sys, metricstudio.data.preview; assert not {'sklearn', 'numba', 'PySide6'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -193,9 +184,7 @@ def test_short_symbols_keep_their_encoding(encoding, classes, write):
 @pytest.mark.parametrize("negative", ["−{}", "({})", "{}-"])
 def test_ways_to_write_a_negative_number(negative, write):
     lines = [f"{negative.format(row + 0.5) if row % 2 else row + 0.5},{'ab'[row % 2]}" for row in range(60)]
-    assert load_dataset(write(lines)).values[:, 0].tolist() == [
-        (row + 0.5) * (-1) ** row for row in range(60)
-    ]
+    assert load_dataset(write(lines)).values[:, 0].tolist() == [(row + 0.5) * (-1) ** row for row in range(60)]
 
 
 @pytest.mark.parametrize("units", ["cm,cm,cm,cm,", "-,-,-,-,-"])
@@ -226,9 +215,7 @@ def test_a_last_row_that_only_resembles_a_footer_stays(write):
         load_dataset(write([*lines, "n9 2.5 3 1"]))
 
 
-@pytest.mark.parametrize(
-    ("odd", "cause"), [("[1 2]", "length 2"), ("[1 2 ...]", "in full"), ("[1 2 x]", "'x'")]
-)
+@pytest.mark.parametrize(("odd", "cause"), [("[1 2]", "length 2"), ("[1 2 ...]", "in full"), ("[1 2 x]", "'x'")])
 def test_a_faulty_list_is_refused_with_its_row(odd, cause, write):
     lines = ["label,vector", *(f"{'ab'[row % 2]},[{row}.5 2 3]" for row in range(9)), f"a,{odd}"]
     with pytest.raises(InputError, match=f"row 11.*{cause}"):

@@ -59,19 +59,13 @@ def test_refusal_curve_on_a_worked_example():
 
 
 def score(distances, queries, gallery, cameras=None):
-    return retrieval.score_rankings(
-        lambda block: distances[block].astype(np.float32), queries, gallery, cameras
-    )
+    return retrieval.score_rankings(lambda block: distances[block].astype(np.float32), queries, gallery, cameras)
 
 
 @pytest.mark.parametrize(("size", "levels"), [(40, 5), (40, 10**6), (9000, 30), (9000, 10**6)])
 def test_average_precision_agrees_with_scikit_learn(size, levels):
     rng = np.random.default_rng(size)
-    distances, queries, gallery = (
-        rng.integers(levels, size=(20, size)),
-        rng.integers(3, size=20),
-        np.arange(size) % 3,
-    )
+    distances, queries, gallery = (rng.integers(levels, size=(20, size)), rng.integers(3, size=20), np.arange(size) % 3)
     cameras = rng.integers(2, size=20), np.arange(size) % 2
     found = score(distances, queries, gallery, cameras).average_precision
     for query, label in enumerate(queries):
@@ -96,9 +90,7 @@ def test_a_tied_first_match_takes_its_mean_place():
 
 
 def test_recall_counts_an_equally_near_neighbour():
-    assert retrieval.tie_aware_recall(
-        np.array([[1.0, 2], [1, 3]]), np.array([[1.0, 2], [1, 2]])
-    ).tolist() == [1, 0.5]
+    assert retrieval.tie_aware_recall(np.array([[1.0, 2], [1, 3]]), np.array([[1.0, 2], [1, 2]])).tolist() == [1, 0.5]
 
 
 def test_without_overlap_the_interval_is_students():
@@ -116,9 +108,7 @@ def test_wilson_interval_agrees_with_scipy():
 
 @pytest.mark.parametrize(("splits", "together"), [(1, 1), (5, 1), (1, 20)])
 def test_the_paired_test_rarely_sees_a_difference_where_there_is_none(splits, together):
-    changes = (
-        np.random.default_rng(0).choice([-1, 0, 1], (400, splits, 60), p=[0.1, 0.8, 0.1]).repeat(together, 2)
-    )
+    changes = np.random.default_rng(0).choice([-1, 0, 1], (400, splits, 60), p=[0.1, 0.8, 0.1]).repeat(together, 2)
     units = list(np.arange(changes[0].size).reshape(splits, -1) // together)
     tests = [statistics.paired_change(list(one), units, one.size, 0.25) for one in changes]
     assert np.mean([test.p_value < 0.05 for test in tests]) < 0.07

@@ -48,25 +48,14 @@ def cluster(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(*arguments):
-            command = [
-                sys.executable,
-                "-m",
-                "dask",
-                *arguments,
-                "--host",
-                "127.0.0.1",
-                "--scheduler-file",
-                note,
-            ]
+            command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--scheduler-file", note]
             command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
             process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=folder))
             stack.callback(process.kill)
             return process
 
         start("scheduler", "--port", "0")
-        workers = [
-            start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", folder) for _ in range(2)
-        ]
+        workers = [start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", folder) for _ in range(2)]
         with Client(scheduler_file=str(note), timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
         yield json.loads(note.read_text())["address"], workers
@@ -88,9 +77,7 @@ def test_a_cluster_stops_when_asked_and_gives_the_same_figures_though_a_worker_d
             stopping.cancel()
 
     stopping = Monitor(cancel_once_started)
-    stopped = compare(
-        dataset, ["cosine", FunctionTransformer(endless)], folds=2, scheduler=address, monitor=stopping
-    )
+    stopped = compare(dataset, ["cosine", FunctionTransformer(endless)], folds=2, scheduler=address, monitor=stopping)
     assert stopped.stopped
     assert [run.method.name for run in stopped.runs] == ["cosine"]
 

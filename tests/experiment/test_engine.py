@@ -28,18 +28,12 @@ def test_figures_agree_with_scikit_learn(blobs):
     distances = cdist(X[split.queries], X[split.train])
     matches = y[split.queries, None] == y[split.train]
     assert run.metrics["error"] == pytest.approx(np.mean(predicted != y[split.queries]))
-    assert run.metrics["macro_f1"] == pytest.approx(
-        metrics.f1_score(y[split.queries], predicted, average="macro")
-    )
+    assert run.metrics["macro_f1"] == pytest.approx(metrics.f1_score(y[split.queries], predicted, average="macro"))
     assert run.metrics["auc"] == pytest.approx(metrics.roc_auc_score(matches.ravel(), -distances.ravel()))
-    assert run.metrics["map"] == pytest.approx(
-        metrics.label_ranking_average_precision_score(matches, -distances)
-    )
+    assert run.metrics["map"] == pytest.approx(metrics.label_ranking_average_precision_score(matches, -distances))
     assert (run.confusion.matrix(2) == metrics.confusion_matrix(y[split.queries], predicted)).all()
     assert (run.folds[0].neighbours == split.train[distances.argsort()[:, :10]]).all()
-    assert all(
-        value.low <= value.mean <= value.high for name, value in run.estimates.items() if name != "bytes"
-    )
+    assert all(value.low <= value.mean <= value.high for name, value in run.estimates.items() if name != "bytes")
 
 
 def test_changing_the_test_rows_changes_no_model(blobs):
@@ -49,9 +43,7 @@ def test_changing_the_test_rows_changes_no_model(blobs):
     other.values[::4] = other.values[::4] * 50 + 7
     other.labels[::4] = other.labels[::4][::-1]
     probe = np.arange(120)
-    for first, second in zip(
-        compare(dataset, EVERY_METHOD).runs, compare(other, EVERY_METHOD).runs, strict=True
-    ):
+    for first, second in zip(compare(dataset, EVERY_METHOD).runs, compare(other, EVERY_METHOD).runs, strict=True):
         assert first.failure is None
         np.testing.assert_array_equal(first.metric.embed(dataset, probe), second.metric.embed(dataset, probe))
         assert first.folds[0].threshold == second.folds[0].threshold
@@ -70,8 +62,7 @@ def test_shuffled_labels_give_chance(blobs):
 def test_one_seed_gives_one_ranking_at_any_scale(blobs, scale):
     dataset = blobs()
     results = [
-        compare(data, train_size=80, seed=3)
-        for data in (dataset, replace(dataset, values=dataset.values * scale))
+        compare(data, train_size=80, seed=3) for data in (dataset, replace(dataset, values=dataset.values * scale))
     ]
     for first, second in zip(*(result.runs for result in results), strict=True):
         assert (first.folds[0].neighbours[:, :3] == second.folds[0].neighbours[:, :3]).all()
@@ -79,9 +70,7 @@ def test_one_seed_gives_one_ranking_at_any_scale(blobs, scale):
 
 def test_the_verdict_names_the_gain_and_its_interval(blobs):
     result = compare(
-        blobs(classes=8, each=120),
-        ["kissme", RAW, "euclidean:scaling=none,hash=itq,epsilon=0"],
-        train_size=300,
+        blobs(classes=8, each=120), ["kissme", RAW, "euclidean:scaling=none,hash=itq,epsilon=0"], train_size=300
     )
     learned, baseline, same = result.runs
     assert baseline.verdict is None

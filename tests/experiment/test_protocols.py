@@ -156,10 +156,7 @@ def test_an_impossible_protocol_says_why(blobs, shape, settings, message):
 
 
 def test_the_protocol_is_described_in_words(blobs):
-    assert (
-        describe_protocol(blobs(), Protocol(repeats=2))
-        == "5-fold cross-validation, stratified, repeated 2 times"
-    )
+    assert describe_protocol(blobs(), Protocol(repeats=2)) == "5-fold cross-validation, stratified, repeated 2 times"
 
 
 def test_a_group_with_a_class_of_its_own_is_held_out_whole(blobs):

@@ -47,9 +47,7 @@ def test_sweeping_k_matches_separate_runs_and_marks_the_winner(capsys):
     path = SAMPLES["wine"].path
     assert run(["sweep", str(path), "-m", "euclidean:scaling=none", "--k", "1/7", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
-    alone = [
-        compare(load_dataset(path), "euclidean:scaling=none", k=k).runs[0].metrics["error"] for k in (1, 7)
-    ]
+    alone = [compare(load_dataset(path), "euclidean:scaling=none", k=k).runs[0].metrics["error"] for k in (1, 7)]
     assert [one["metrics"]["error"] for one in found["runs"]] == alone
     assert "picked on the test figures" in found["notes"][-1]
 
@@ -60,11 +58,7 @@ def test_vectors_from_elsewhere_are_judged_like_a_method(blobs, tmp_path):
     (tmp_path / "mine.csv").write_text("\n".join(["id,a,b,c,d,e,f", *lines]))
     plain, mine, short = compare(
         dataset,
-        [
-            "euclidean:scaling=none",
-            Embedding.read(tmp_path / "mine.csv", dataset),
-            Embedding("short", np.eye(3)),
-        ],
+        ["euclidean:scaling=none", Embedding.read(tmp_path / "mine.csv", dataset), Embedding("short", np.eye(3))],
     ).runs
     assert mine.metrics == pytest.approx(plain.metrics)
     assert "has 3 rows" in short.failure
@@ -77,9 +71,7 @@ def test_names_stay_text_in_every_table(blobs):
     assert float(rows[0]["error_high"]) == runs[0].estimates["error"].high
     assert r"| a\_b\&c\|d |" in tables.table_text(".md", runs, titles=AWKWARD)
     latex = tables.table_text(".tex", runs, titles=AWKWARD)
-    assert all(
-        text in latex for text in [r"age\textless{}30 &", r"a\_b\&c\textbar{}d &", r"Error \% &", " to "]
-    )
+    assert all(text in latex for text in [r"age\textless{}30 &", r"a\_b\&c\textbar{}d &", r"Error \% &", " to "])
 
 
 def test_the_copied_command_and_python_repeat_the_experiment(tmp_path, capsys):

@@ -65,10 +65,7 @@ def test_pixels_are_exact_and_the_crop_is_central(pictures):
 
 
 def test_mixed_sizes_and_modes_share_a_frame(pictures):
-    sets = [
-        pictures(1, 1, size, colour)
-        for size, colour in [((90, 60), True), ((50, 41), False), ((99, 70), True)]
-    ]
+    sets = [pictures(1, 1, size, colour) for size, colour in [((90, 60), True), ((50, 41), False), ((99, 70), True)]]
     mixed = replace(sets[0], labels=np.zeros(3, np.int32), images=tuple(each.images[0] for each in sets))
     assert encoded(mixed, "pixels")[0].image_shape_ == (48, 64, 3)
 

@@ -71,11 +71,7 @@ def test_scikit_learns_em_finds_little_to_improve():
     centres = rng.normal(0, 2, (40, 6))
     points = (centres[rng.integers(40, size=6000)] + rng.normal(0, 0.7, (6000, 6))).astype(np.float32)
     ours = as_sklearn(Mixture.fit(points, 16, rng))
-    start = {
-        "weights_init": ours.weights_,
-        "means_init": ours.means_,
-        "precisions_init": 1 / ours.covariances_,
-    }
+    start = {"weights_init": ours.weights_, "means_init": ours.means_, "precisions_init": 1 / ours.covariances_}
     theirs = GaussianMixture(16, covariance_type="diag", random_state=0, **start).fit(points.astype(float))
     assert ours.score(points) > theirs.score(points) - 0.02
 

@@ -16,9 +16,7 @@ from metricstudio.features.pretrained import Pretrained
 from metricstudio.features.settings import DEFAULT_MODEL, FeatureSettings
 from metricstudio.storage.model_file import load_model, save_model
 
-deep = pytest.mark.skipif(
-    not (find_spec("torch") and find_spec("transformers")), reason="needs the deep extra"
-)
+deep = pytest.mark.skipif(not (find_spec("torch") and find_spec("transformers")), reason="needs the deep extra")
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +29,7 @@ def tiny(tmp_path):
     """A classifier's folder, whose files have no pooling layer."""
     from transformers import ViTConfig, ViTForImageClassification
 
-    config = ViTConfig(
-        hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16, image_size=32
-    )
+    config = ViTConfig(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16, image_size=32)
     ViTForImageClassification(config).save_pretrained(tmp_path / "tiny")
     (tmp_path / "tiny" / hub.PREPROCESSING).write_text(json.dumps({"size": 32}))
     return tmp_path / "tiny"
@@ -74,9 +70,7 @@ def test_the_real_model_agrees_with_its_own_preprocessing(dinov2, pictures):
     from transformers.models.bit.image_processing_pil_bit import BitImageProcessorPil
 
     paths = pictures(2, 1, size=(301, 260), colour=True).images
-    inputs = BitImageProcessorPil.from_pretrained(dinov2)(
-        [Image.open(path) for path in paths], return_tensors="pt"
-    )
+    inputs = BitImageProcessorPil.from_pretrained(dinov2)([Image.open(path) for path in paths], return_tensors="pt")
     with torch.inference_mode():
         expected = torch.nn.functional.normalize(AutoModel.from_pretrained(dinov2)(**inputs).pooler_output)
     ours = Pretrained.of(FeatureSettings("pretrained")).vectors(paths)
@@ -86,9 +80,7 @@ def test_the_real_model_agrees_with_its_own_preprocessing(dinov2, pictures):
 
 @deep
 def test_the_real_model_runs_an_experiment(dinov2, pictures):
-    result = compare(
-        pictures(3, 4, colour=True), "cosine", features=FeatureSettings(DEFAULT_MODEL, size=56), folds=2
-    )
+    result = compare(pictures(3, 4, colour=True), "cosine", features=FeatureSettings(DEFAULT_MODEL, size=56), folds=2)
     assert result.to_dict()["runs"][0]["metrics"]["error"] < 0.2
 
 
@@ -98,14 +90,7 @@ def test_nothing_is_downloaded_without_permission(mock_hub, pictures, capsys):
     assert hub.pending_download(FeatureSettings("owner/model")) == "owner/model"
     with pytest.raises(hub.DownloadNeeded):
         compare(dataset, "euclidean", features="owner/model")
-    command = [
-        "compare",
-        str(dataset.images[0].parent.parent),
-        "-m",
-        "euclidean",
-        "--features",
-        "owner/model",
-    ]
+    command = ["compare", str(dataset.images[0].parent.parent), "-m", "euclidean", "--features", "owner/model"]
     assert run(command) == 2
     assert "--download" in capsys.readouterr().err
     assert not mock_hub
@@ -116,9 +101,7 @@ def test_nothing_is_downloaded_without_permission(mock_hub, pictures, capsys):
 
 @deep
 def test_a_download_reports_and_can_be_stopped(mock_hub):
-    monitor = progress.Monitor(
-        lambda event: monitor.cancel() if event.text == "Downloading owner/model" else None
-    )
+    monitor = progress.Monitor(lambda event: monitor.cancel() if event.text == "Downloading owner/model" else None)
     with progress.monitored(monitor), pytest.raises(Cancelled):
         hub.download_model("owner/model")
     assert "model.safetensors" not in mock_hub
@@ -141,9 +124,7 @@ def test_unusable_folders_are_explained(tiny):
     with pytest.raises(InputError, match="cannot describe images of 48 × 48"):
         Pretrained.of(FeatureSettings(str(tiny), size=48))
     (tiny / "own.py").write_text("raise SystemExit('this must not run')")
-    (tiny / hub.CONFIG).write_text(
-        json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}})
-    )
+    (tiny / hub.CONFIG).write_text(json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}))
     with pytest.raises(InputError, match="cannot be loaded"):
         Pretrained.of(FeatureSettings(str(tiny)))
     (tiny / "model.safetensors").rename(tiny / "pytorch_model.bin")

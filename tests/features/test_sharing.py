@@ -67,9 +67,7 @@ def test_new_images_get_the_coordinates_that_the_gram_matrix_gives(pictures, mon
     monkeypatch.setattr(span, "_GRAM_ROWS", 7)
     dataset, rows = pictures(), np.array([19, 3, 3, 0, 8, 11])
     encoder = fit_encoders(dataset, make_splits(dataset, Protocol(folds=3)).splits, FISHER)[0]
-    np.testing.assert_allclose(
-        encoder.transform(replace(dataset), rows), encoder.transform(dataset, rows), atol=2e-3
-    )
+    np.testing.assert_allclose(encoder.transform(replace(dataset), rows), encoder.transform(dataset, rows), atol=2e-3)
 
 
 @pytest.mark.parametrize("name", ["pixels", "gradients", "colour", "gradients+colour", "fisher"])

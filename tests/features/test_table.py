@@ -19,11 +19,7 @@ def test_imputation_and_indicators_come_from_training_rows():
 
 def test_a_column_without_training_values_stays_finite():
     dataset = table([[np.nan], [np.nan], [5.0]], Column("x"))
-    assert TableEncoder().fit(dataset, np.arange(2)).transform(dataset, np.arange(3)).tolist() == [
-        [0],
-        [0],
-        [5],
-    ]
+    assert TableEncoder().fit(dataset, np.arange(2)).transform(dataset, np.arange(3)).tolist() == [[0], [0], [5]]
 
 
 def test_clean_numbers_are_not_copied():

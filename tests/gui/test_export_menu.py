@@ -52,9 +52,7 @@ def test_the_table_holds_the_ticked_runs_with_their_names_as_text(renamed, tmp_p
 
 def test_the_copied_command_and_python_give_the_same_figures(renamed, capsys):
     assert run([*shlex.split(export(renamed, "Copy as command"))[1:], "--json"]) == 0
-    assert [each["metrics"]["error"] for each in json.loads(capsys.readouterr().out)["runs"]] == errors(
-        renamed
-    )
+    assert [each["metrics"]["error"] for each in json.loads(capsys.readouterr().out)["runs"]] == errors(renamed)
     names = {}
     exec(export(renamed, "Copy as Python"), names)
     assert [each.metrics["error"] for each in names["result"].runs] == errors(renamed)
@@ -74,9 +72,7 @@ def test_each_plot_of_the_open_view_can_be_saved(renamed, tmp_path):
 
 def test_a_run_becomes_a_model_of_all_the_data(renamed, tmp_path):
     renamed.select(2)
-    export(
-        renamed, "Model of the selected run", "With the data, to search and classify…", to=tmp_path / "whole"
-    )
+    export(renamed, "Model of the selected run", "With the data, to search and classify…", to=tmp_path / "whole")
     advice = renamed.window.banner.message.text()
     export(renamed, "Model of the selected run", "Without the data, to compare pairs…", to=tmp_path / "bare")
     export(renamed, "Model of the selected run", "As NumPy arrays…", to=tmp_path / "arrays")

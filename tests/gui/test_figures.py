@@ -24,9 +24,7 @@ def rendered(path, size):
     if path.suffix == ".pdf":
         if not shutil.which("pdftoppm"):
             pytest.skip("rendering a PDF needs Poppler's pdftoppm")
-        subprocess.run(
-            ["pdftoppm", "-png", "-r", "300", "-singlefile", path, path.with_suffix("")], check=True
-        )
+        subprocess.run(["pdftoppm", "-png", "-r", "300", "-singlefile", path, path.with_suffix("")], check=True)
         path = path.with_suffix(".png")
     if path.suffix == ".png":
         with Image.open(path) as image:
@@ -56,9 +54,7 @@ def test_a_saved_roc_has_its_curve_where_the_rates_say(user, tmp_path, suffix):
         axes = figure.axes(QRectF(8, 8, width, height))[0]
         assert (picture[5, 5] == 255).all()
         for rate in (0.01, 0.05, 0.3, 0.6):
-            x = axes.inside.left() + axes.inside.width() * (placed(rate) - axes.left) / (
-                axes.right - axes.left
-            )
+            x = axes.inside.left() + axes.inside.width() * (placed(rate) - axes.left) / (axes.right - axes.left)
             inked = np.abs(picture[: int(3 * axes.inside.bottom()), round(3 * x)] - ink).sum(axis=1) < 30
             inked[: int(3 * axes.inside.top())] = False
             top, span = axes.inside.top(), axes.inside.height()
@@ -69,9 +65,7 @@ def test_a_saved_roc_has_its_curve_where_the_rates_say(user, tmp_path, suffix):
 
 def test_the_menu_of_a_plot_saves_its_numbers(trained, tmp_path):
     canvas = trained.view("Retrieval").canvas
-    click = QContextMenuEvent(
-        QContextMenuEvent.Reason.Mouse, QPoint(90, 90), canvas.mapToGlobal(QPoint(90, 90))
-    )
+    click = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(90, 90), canvas.mapToGlobal(QPoint(90, 90)))
     QApplication.sendEvent(canvas.viewport(), click)
     trained.pick(trained.dialog(QMenu).actions()[0].menu(), "Save as CSV of its numbers…")
     trained.name_file(tmp_path / "cmc")
@@ -79,9 +73,9 @@ def test_the_menu_of_a_plot_saves_its_numbers(trained, tmp_path):
         menu.close()
     lines = list(csv.DictReader((tmp_path / "cmc.csv").read_text("utf-8").splitlines()))
     for run in trained.session.result.runs:
-        assert [
-            float(line["Queries matched"]) for line in lines if line["series"] == run.method.title
-        ] == list(run.curves["cmc"].y)
+        assert [float(line["Queries matched"]) for line in lines if line["series"] == run.method.title] == list(
+            run.curves["cmc"].y
+        )
     for name in ("cmc.doc", "nowhere/cmc.png"):
         with pytest.raises(InputError):
             save_figure(canvas.plot, tmp_path / name)
@@ -107,15 +101,11 @@ def test_every_figure_survives_as_svg_and_keeps_names_as_text(user, tmp_path):
                 text.strip() for text in ElementTree.parse(tmp_path / "figure.svg").getroot().itertext()
             }
             cells[figure.name] = {
-                cell
-                for line in csv.reader((tmp_path / "figure.csv").read_text("utf-8").splitlines())
-                for cell in line
+                cell for line in csv.reader((tmp_path / "figure.csv").read_text("utf-8").splitlines()) for cell in line
             }
             image = ImageQt.fromqimage(figure_image(figure)).convert("RGB")
             again = Image.fromarray(rendered(tmp_path / "figure.svg", image.size).astype(np.uint8))
-            assert np.abs(np.asarray(image.reduce(24), int) - np.asarray(again.reduce(24))).mean() < 1, (
-                figure.name
-            )
+            assert np.abs(np.asarray(image.reduce(24), int) - np.asarray(again.reduce(24))).mean() < 1, figure.name
     for name in ("Confusion matrices", "Map by PCA"):
         assert {*NAMES, "<u>mine&"} <= texts[name]
         assert {"age<30", "<b>x", "'=1+1", "a_b&c"} <= cells[name]

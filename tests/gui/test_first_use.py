@@ -40,9 +40,7 @@ def test_cameras_are_counted_and_a_pair_list_is_named_as_the_cause_of_staleness(
     assert user.window.data.shape.text().endswith("2 cameras")
     user.use("euclidean")
     user.train()
-    pairs = [
-        [f"shot{row}", f"shot{row + step}", int(step == 1)] for row in range(0, 72, 2) for step in (1, 5)
-    ]
+    pairs = [[f"shot{row}", f"shot{row + step}", int(step == 1)] for row in range(0, 72, 2) for step in (1, 5)]
     user.press(user.window.data.add_pairs)
     user.name_file(write_table(tmp_path / "pairs.csv", ["a", "b", "same"], pairs))
     assert user.column("verdict") == ["Stale: without pairs.csv"]

@@ -56,11 +56,7 @@ def test_the_protocol_is_put_in_words_and_an_impossible_one_blocks_train(user):
     assert not user.window.evaluation.features.isVisible() and not fields["unrestricted"].editor.isVisible()
     user.type(fields["folds"].editor, "3")
     assert bar.plan.text().startswith("3-fold")
-    for folds, size, complaint in (
-        ("3", "100", "not both"),
-        ("", "900", "leaves none"),
-        ("x", "", "Folds must"),
-    ):
+    for folds, size, complaint in (("3", "100", "not both"), ("", "900", "leaves none"), ("x", "", "Folds must")):
         user.type(fields["folds"].editor, folds)
         user.type(fields["train_size"].editor, size)
         assert complaint in bar.plan.text() and not bar.train.isEnabled()

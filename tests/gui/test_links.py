@@ -63,9 +63,7 @@ def test_a_confusion_cell_leads_to_its_queries_and_their_neighbours(rivals, form
     if form == "Matrices":
         click(rivals, view.canvas, plot.cell_box(plot.squares(box)[0], 2, 1).center())
     else:
-        click(
-            rivals, view.canvas, plot.cell(plot.items.index(f"{classes[2]} → {classes[1]}"), 0, box).center()
-        )
+        click(rivals, view.canvas, plot.cell(plot.items.index(f"{classes[2]} → {classes[1]}"), 0, box).center())
     expected = [row for row, true, predicted in answers(rivals) if (true, predicted[0]) == (2, 1)]
     sheet = view.tray.canvas
     assert len(expected) > 1 and sheet.plot.members.tolist() == expected and view.canvas.plot.chosen

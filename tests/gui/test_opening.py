@@ -53,9 +53,7 @@ def test_bad_rows_open_the_preview_and_the_answer_is_remembered(user, tmp_path):
     assert "oops" in preview.problem.text() and not preview.load.isEnabled()
     user.press(preview.answers.itemAt(0).widget())
     user.press(preview.load)
-    assert (
-        len(user.session.dataset) == 150 and "1\N{NO-BREAK SPACE}skipped" in user.window.data.findings.text()
-    )
+    assert len(user.session.dataset) == 150 and "1\N{NO-BREAK SPACE}skipped" in user.window.data.findings.text()
     user.pick(user.window.samples_menu, "Wine")
     user.open(path)
     assert user.dialog() is None and user.session.source.path == path
@@ -87,9 +85,7 @@ def test_the_preview_shows_rows_and_changes_roles_and_format(user):
     user.click(table.viewport(), table.visualRect(model.index(0, 1)).center())
     user.pick(preview.roles_menu, "Ignore")
     user.press(preview.load)
-    assert [column.name for column in user.session.dataset.columns] == [
-        IRIS[0].split(",")[at] for at in (0, 2, 3)
-    ]
+    assert [column.name for column in user.session.dataset.columns] == [IRIS[0].split(",")[at] for at in (0, 2, 3)]
 
 
 def test_loading_can_be_cancelled(user, monkeypatch):

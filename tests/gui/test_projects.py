@@ -67,13 +67,7 @@ def test_moved_data_leaves_the_results_and_can_be_located(worked, another_user, 
 
 @pytest.mark.parametrize(
     "runs",
-    [
-        7,
-        "ab",
-        [None],
-        [[3, {"name": 5, "slot": "x"}]],
-        [[{"slot": -(10**30), "ticked": [], "name": "a\nb" * 99}] * 2],
-    ],
+    [7, "ab", [None], [[3, {"name": 5, "slot": "x"}]], [[{"slot": -(10**30), "ticked": [], "name": "a\nb" * 99}] * 2]],
 )
 def test_a_damaged_view_falls_back_on_defaults(user, tmp_path, runs):
     result = compare(load_dataset(SAMPLES["iris"].path), ["euclidean", "cosine"], folds=2)

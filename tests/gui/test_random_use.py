@@ -23,9 +23,7 @@ from metricstudio.storage import recovery
 
 ACTIONS = int(os.environ.get("METRICSTUDIO_ACTIONS", "150"))
 SEED = int(os.environ.get("METRICSTUDIO_SEED", "0"))
-METHODS = [
-    f"{name}:scaling=none{more}" for name in ("euclidean", "cosine", "invcov") for more in ("", ",bits=8")
-]
+METHODS = [f"{name}:scaling=none{more}" for name in ("euclidean", "cosine", "invcov") for more in ("", ",bits=8")]
 NAMES = ["age<30", "<b>x", "=1+1", "a_b&c", ""]
 MOST_RUNS = 14
 MOST_WIDGETS = 600  # more than the views build when first shown
@@ -34,10 +32,7 @@ MOST_GROWTH = 80e6  # bytes, over the second half
 
 def write_table(path, rows, features, rng):
     lines = [",".join([*(f"f{number}" for number in range(features)), "class"])]
-    lines += [
-        ",".join([*map(str, rng.normal(row % 3, 1, features).round(3)), NAMES[row % 3]])
-        for row in range(rows)
-    ]
+    lines += [",".join([*map(str, rng.normal(row % 3, 1, features).round(3)), NAMES[row % 3]]) for row in range(rows)]
     path.write_text("\n".join(lines))
     return path
 
@@ -83,9 +78,7 @@ class Monkey:
         if not self.window.isVisible():
             assert self.window.workbench.jobs.close(seconds=60)
             self.new_user.dispose(self.window)
-            for (
-                spare
-            ) in QApplication.topLevelWidgets():  # of views never shown; the process's end would take them
+            for spare in QApplication.topLevelWidgets():  # of views never shown; the process's end would take them
                 if isinstance(spare, QPushButton):
                     spare.deleteLater()
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -135,9 +128,7 @@ class Monkey:
 
     def select(self):
         if self.results.model.entries:
-            modifier = self.random.choice(
-                [*[Qt.KeyboardModifier.NoModifier] * 3, Qt.KeyboardModifier.ControlModifier]
-            )
+            modifier = self.random.choice([*[Qt.KeyboardModifier.NoModifier] * 3, Qt.KeyboardModifier.ControlModifier])
             self.user.select(self.random.randrange(len(self.results.model.entries)), modifier)
 
     def load(self):
@@ -171,9 +162,7 @@ class Monkey:
         self.window.workbench.open(self.folder / f"{self.random.choice('ab')}.msproj")
 
     def tick(self):
-        self.pick(
-            self.results.actions_menu, self.random.choice(["Hide", "Show only", "Show all", "Show all"])
-        )
+        self.pick(self.results.actions_menu, self.random.choice(["Hide", "Show only", "Show all", "Show all"]))
 
     def rename(self):
         self.pick(self.results.actions_menu, "Rename")
@@ -185,9 +174,7 @@ class Monkey:
         self.press(self.results.settings)
 
     def sort(self):
-        self.results.table.horizontalHeader().sectionClicked.emit(
-            self.random.randrange(len(self.results.model.keys))
-        )
+        self.results.table.horizontalHeader().sectionClicked.emit(self.random.randrange(len(self.results.model.keys)))
 
     def sweep(self):
         self.press(self.window.methods.sweep_button)
@@ -261,14 +248,10 @@ def test_random_use_keeps_the_window_sound(another_user, tmp_path):
             memory, widgets, threads = footprint(monkey)
         monkey.step()
     memory_after, widgets_after, threads_after = footprint(monkey)
-    print(
-        f"{dict(monkey.seen)}\nMemory: {memory / 1e6:.0f} MB halfway, {memory_after / 1e6:.0f} MB at the end"
-    )
+    print(f"{dict(monkey.seen)}\nMemory: {memory / 1e6:.0f} MB halfway, {memory_after / 1e6:.0f} MB at the end")
     assert monkey.seen["with results"] > ACTIONS // 10
     assert (
-        memory_after - memory < MOST_GROWTH
-        and widgets_after < widgets + MOST_WIDGETS
-        and threads_after <= threads + 2
+        memory_after - memory < MOST_GROWTH and widgets_after < widgets + MOST_WIDGETS and threads_after <= threads + 2
     )
     ledger = monkey.session.ledger
     held = sum(len(batch.entries) for batch in ledger.batches) + sum(map(len, ledger._deleted))

@@ -45,9 +45,7 @@ def offered(user):
 def test_killing_the_window_while_it_trains_loses_no_finished_run(user, another_user, tmp_path):
     iris, path = load_dataset(SAMPLES["iris"].path), tmp_path / "study.msproj"
     save_project(compare(iris, ["euclidean"]), path)
-    with subprocess.Popen(
-        [sys.executable, "-c", _TRAIN_FOR_EVER, path], stdout=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen([sys.executable, "-c", _TRAIN_FOR_EVER, path], stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout.readline() == "shown\n"
             assert not offered(user)  # that window is still open

@@ -59,10 +59,7 @@ def test_the_report_stands_alone_and_users_text_stays_text(qapp, marked_up, tmp_
     assert all(f"{100 * run.metrics['error']:.2f}" in page.texts for run in result.runs)
     assert result.runs[1].verdict.text.replace(method.title, "<u>mine") in page.texts
     assert any("picked on the test figures" in text for text in page.texts)
-    assert (
-        "<u>mine" in page.words_in("ROC")
-        and {"Nearest neighbours", "Feature weights"} <= page.drawings.keys()
-    )
+    assert "<u>mine" in page.words_in("ROC") and {"Nearest neighbours", "Feature weights"} <= page.drawings.keys()
     assert any("age<30" in page.words_in(name) for name in page.drawings)
     command = shlex.split(next(text for text in page.texts if text.startswith("metricstudio compare")))
     assert command[2:] == [str(marked_up), "--folds", "3", "--method", "euclidean", "--method", "invcov"]
@@ -92,16 +89,7 @@ def test_the_command_line_writes_a_report_with_pictures_and_no_display(tmp_path)
         for name, value in os.environ.items()
         if name not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     }
-    arguments = [
-        "compare",
-        SAMPLES["fashion"].path,
-        "-m",
-        "euclidean",
-        "--features",
-        "pixels",
-        "--folds",
-        "2",
-    ]
+    arguments = ["compare", SAMPLES["fashion"].path, "-m", "euclidean", "--features", "pixels", "--folds", "2"]
     command = [sys.executable, "-m", "metricstudio", *arguments, "--report", tmp_path / "report.html"]
     done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
     assert done.returncode == 0, done.stderr

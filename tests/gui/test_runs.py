@@ -43,11 +43,7 @@ def test_a_new_name_is_plain_text_in_the_table_the_verdict_and_the_legend(three)
     verdict = three.window.results.details.verdict
     assert three.column("method")[:2] == ["age<30", "<b>x a_b&c"]
     assert verdict.textFormat() == Qt.TextFormat.PlainText
-    assert (
-        verdict.text().startswith("<b>x a_b&c")
-        and "age<30" in verdict.text()
-        and "Euclid" not in verdict.text()
-    )
+    assert verdict.text().startswith("<b>x a_b&c") and "age<30" in verdict.text() and "Euclid" not in verdict.text()
     assert [key.name for key, _ in three.view("ROC").keyed_runs()][:2] == ["age<30", "<b>x a_b&c"]
     three.rename(1, " ")
     assert three.column("method")[1] == "Cosine"
@@ -152,17 +148,11 @@ def test_a_sweep_of_bits_and_k_marks_its_winner_and_judges_each_k_by_its_own_bas
     assert dialog.outcome.text() == "4 runs, which share one fit."
     user.press(dialog.run)
     results = user.window.results
-    points = {
-        (entry.method.bits, entry.method.k): entry for entry in user.session.entries if entry.method.hashed
-    }
+    points = {(entry.method.bits, entry.method.k): entry for entry in user.session.entries if entry.method.hashed}
     assert points.keys() == {(2, 1), (2, 5), (64, 1), (64, 5)}
     assert "Euclidean (k=5)" in points[2, 5].run.verdict.text
     best = min(points.values(), key=lambda entry: entry.run.metrics["error"])
-    marked = [
-        entry
-        for entry, cell in zip(results.model.entries, results.model.cells_in(0), strict=True)
-        if cell.aside
-    ]
+    marked = [entry for entry, cell in zip(results.model.entries, results.model.cells_in(0), strict=True) if cell.aside]
     assert marked == [best] and results.entry is best
     assert "picked on the test figures" in results.details.notes.text()
 

@@ -84,8 +84,7 @@ def test_columns_sort_and_more_figures_can_be_shown(trained):
     header = results.table.horizontalHeader()
     for best_first in (True, False):
         trained.click(
-            header.viewport(),
-            QPoint(header.sectionViewportPosition(results.model.keys.index("auc")) + 20, 10),
+            header.viewport(), QPoint(header.sectionViewportPosition(results.model.keys.index("auc")) + 20, 10)
         )
         areas = [float(row["auc"]) for row in trained.table()]
         assert len(set(areas)) == 2 and areas == sorted(areas, reverse=best_first)

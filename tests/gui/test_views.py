@@ -83,9 +83,7 @@ def test_curves_arrive_while_a_method_trains(user, monkeypatch):
     user.use("qcsml")
     user.click(user.window.train_bar.train)
     view = user.window.views["Training"]
-    user.wait(
-        lambda: hasattr(view, "canvas") and is_drawn(view.canvas.plot.panels[0], [0, 1, 2], [2, 1, 2 / 3])
-    )
+    user.wait(lambda: hasattr(view, "canvas") and is_drawn(view.canvas.plot.panels[0], [0, 1, 2], [2, 1, 2 / 3]))
     assert user.table()[0]["verdict"] == "Training…"
 
 
@@ -113,9 +111,7 @@ def test_thumbnails_load_only_for_what_is_shown(user):
     shown = [grid.query, *(strip.rows[rank] for strip, rank, _ in grid.cards(view.canvas.box))]
     assert set(view.pictures.thumbnails) == {paths[row] for row in shown}
     thumbnail, original = view.pictures.thumbnails[paths[grid.query]], Image.open(paths[grid.query])
-    assert [thumbnail.pixelColor(x, 9).red() for x in range(28)] == [
-        original.getpixel((x, 9)) for x in range(28)
-    ]
+    assert [thumbnail.pixelColor(x, 9).red() for x in range(28)] == [original.getpixel((x, 9)) for x in range(28)]
 
 
 def test_true_classes_are_rows_even_among_thousands(qtbot, window):
@@ -150,10 +146,7 @@ def test_the_theme_reaches_the_plots(trained):
     trained.wait()
     picture = ImageQt.fromqimage(roc.canvas.grab().toImage()).convert("RGB")
     colours = {QColor(*colour).name() for _, colour in picture.getcolors(10**6)}
-    assert {
-        theme.DARK.surface,
-        *(theme.DARK.runs[entry.slot] for entry in trained.session.entries),
-    } <= colours
+    assert {theme.DARK.surface, *(theme.DARK.runs[entry.slot] for entry in trained.session.entries)} <= colours
     assert theme.LIGHT.surface not in colours
 
 
@@ -199,9 +192,7 @@ def test_a_project_without_its_data_shows_what_it_can(user, another_user, tmp_pa
 def test_a_pair_list_has_a_threshold_and_a_map_but_no_queries(user, tmp_path):
     rng = np.random.default_rng(0)
     pairs = {tuple(sorted(pair)) for pair in rng.integers(150, size=(600, 2)).tolist() if pair[0] != pair[1]}
-    lines = [
-        f"{first + 1},{second + 1},{int(first // 50 == second // 50)}" for first, second in sorted(pairs)
-    ]
+    lines = [f"{first + 1},{second + 1},{int(first // 50 == second // 50)}" for first, second in sorted(pairs)]
     (tmp_path / "pairs.csv").write_text("\n".join(["first,second,same", *lines]))
     user.sample("iris")
     user.window.workbench.use_companion("pairs", tmp_path / "pairs.csv")
@@ -210,26 +201,12 @@ def test_a_pair_list_has_a_threshold_and_a_map_but_no_queries(user, tmp_path):
     user.train()
     assert sum(astuple(user.view("ROC").cut.decisions)) == len(user.session.split.pairs)
     assert all(user.view(title).figures() for title in ("Map", "Metric", "Hashing"))
-    assert all(
-        "no queries" in user.view(title).message.text() for title in ("Retrieval", "Confusion", "Neighbours")
-    )
+    assert all("no queries" in user.view(title).message.text() for title in ("Retrieval", "Confusion", "Neighbours"))
 
 
 def test_ticks_are_round_and_inside_the_axis():
-    assert [text for _, text in Axis(percent=True).ticks(-0.01, 1.01, 5)] == [
-        "0%",
-        "20%",
-        "40%",
-        "60%",
-        "80%",
-        "100%",
-    ]
-    assert Axis(log=True, percent=True).ticks(-3.2, 0.1, 4) == [
-        (-3, "0.1%"),
-        (-2, "1%"),
-        (-1, "10%"),
-        (0, "100%"),
-    ]
+    assert [text for _, text in Axis(percent=True).ticks(-0.01, 1.01, 5)] == ["0%", "20%", "40%", "60%", "80%", "100%"]
+    assert Axis(log=True, percent=True).ticks(-3.2, 0.1, 4) == [(-3, "0.1%"), (-2, "1%"), (-1, "10%"), (0, "100%")]
     assert Axis(whole=True).ticks(*Axis(whole=True).span([np.ones(3)]), 8) == [(1, "1")]
 
 
@@ -240,8 +217,4 @@ def test_rows_of_pixels_are_shown_as_pictures_and_other_square_tables_are_not():
         return Pictures(Dataset("table", np.zeros(len(values), np.int32), ("a",), values=values)).shape
 
     noise = np.random.default_rng(0).random((200, 64))
-    assert [shape(values) for values in (load_digits().data, noise, noise.cumsum(axis=1))] == [
-        (8, 8),
-        None,
-        None,
-    ]
+    assert [shape(values) for values in (load_digits().data, noise, noise.cumsum(axis=1))] == [(8, 8), None, None]

@@ -26,9 +26,7 @@ def people(sizes, rng):
     """The first four columns are nuisance, except for a large class, whose nuisance is in the other four."""
     labels = np.repeat(np.arange(len(sizes)), sizes)
     noise = np.where((np.array(sizes)[labels, None] > 100) == (np.arange(8) >= 4), 3.0, 0.3)
-    return rng.standard_normal((len(sizes), 8))[labels] + noise * rng.standard_normal(
-        (len(labels), 8)
-    ), labels
+    return rng.standard_normal((len(sizes), 8))[labels] + noise * rng.standard_normal((len(labels), 8)), labels
 
 
 @pytest.mark.parametrize("kind", [KISSME, QCSML])

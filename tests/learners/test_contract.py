@@ -29,9 +29,7 @@ def pinned(learner, X, y):
 def test_scikit_learns_checks_pass(learner, make_data):
     model = pinned(learner, *make_data())  # the checks fit some 70 times; KISSME goes through them self-tuned
     results = check_estimator(KISSME() if learner is KISSME else model, on_fail=None, on_skip=None)
-    assert {
-        result["check_name"]: result["exception"] for result in results if result["status"] == "failed"
-    } == {}
+    assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
 
 
 def test_works_in_a_pipeline_and_a_grid_search(learner, make_data):
@@ -47,9 +45,7 @@ def test_the_chosen_options_refit_the_same_model_with_no_search(learner, make_da
     model = learner(kernel=kernel).fit(X, y)
     automatic = {name for name, option in options_of(learner).items() if option.default == AUTO}
     assert set(model.chosen_) == automatic - (set() if kernel == "rbf" else {"kernel_width"})
-    assert all(
-        options_of(learner)[name].check(value) == value != AUTO for name, value in model.chosen_.items()
-    )
+    assert all(options_of(learner)[name].check(value) == value != AUTO for name, value in model.chosen_.items())
     events.clear()
     again = clone(model).set_params(**json.loads(json.dumps(model.chosen_))).fit(X, y)
     assert not any(isinstance(event, Candidate) for event in events)

@@ -15,9 +15,7 @@ PINNED = PAPER | {"pairs": "neighbours", "neighbours": 3, "rounds": 1}
 
 def by_the_book(X, rows, similar):
     differences = X[rows[:, 0]] - X[rows[:, 1]]
-    inverses = [
-        np.linalg.inv(part.T @ part / len(part)) for part in (differences[similar], differences[~similar])
-    ]
+    inverses = [np.linalg.inv(part.T @ part / len(part)) for part in (differences[similar], differences[~similar])]
     values, vectors = np.linalg.eigh(inverses[0] - inverses[1])
     return pdist(X, "mahalanobis", VI=vectors * values.clip(0) @ vectors.T)
 
@@ -66,9 +64,7 @@ def test_a_blend_of_one_is_euclidean_distance(make_data):
 )
 def test_each_option_reaches_the_fit(make_data, change):
     X, y = make_data()
-    before, after = (
-        pdist(KISSME(**PINNED | {"shrinkage": 0.1} | extra).fit_transform(X, y)) for extra in ({}, change)
-    )
+    before, after = (pdist(KISSME(**PINNED | {"shrinkage": 0.1} | extra).fit_transform(X, y)) for extra in ({}, change))
     assert not np.allclose(before / before.mean(), after / after.mean(), atol=1e-3)
 
 
@@ -89,9 +85,7 @@ def test_the_published_viper_figures(real_data):
     found = []
     for train, test, negative in zip(data["train"], data["test"], data["negative"], strict=True):
         rows = np.column_stack([np.tile(train, 2), len(a) + np.append(train, negative)])
-        M = kiss_matrix(
-            *pair_covariances(np.vstack([a, b]), Pairs(rows, np.arange(len(rows)) < len(train))), 0
-        )
+        M = kiss_matrix(*pair_covariances(np.vstack([a, b]), Pairs(rows, np.arange(len(rows)) < len(train))), 0)
         scores = ((b[test] @ M) * b[test]).sum(1) - 2 * a[test] @ M @ b[test].T
         ahead = (scores < np.diag(scores)[:, None]).sum(1)
         found.append([100 * (ahead < rank).mean() for rank in (1, 5, 10, 20, 25, 50)])

@@ -75,9 +75,7 @@ def test_each_option_reaches_the_fit(make_data, change):
 @pytest.mark.parametrize("init", ["pca", "kmeans", "random", "identity"])
 @pytest.mark.parametrize(("batch_size", "steps"), [(1, 3000), (128, 200)])
 def test_training_lowers_the_loss(make_data, events, init, batch_size, steps):
-    QCSML(**PINNED | {"init": init, "pairs": "random", "batch_size": batch_size, "steps": steps}).fit(
-        *make_data()
-    )
+    QCSML(**PINNED | {"init": init, "pairs": "random", "batch_size": batch_size, "steps": steps}).fit(*make_data())
     first, *_, last = (event for event in events if isinstance(event, LossPoint))
     assert (first.step, last.step) == (0, steps)
     assert last.training < 0.85 * first.training

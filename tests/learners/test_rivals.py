@@ -35,23 +35,15 @@ def objective_of(method, X, y, **changes):
     ("method", "changes"), [(LMNN, {"push": 0.3}), (LDML, {}), (CSML, {"lift": 1.0, "init": "pca"})]
 )
 def test_the_gradient_matches_finite_differences(method, changes, make_data):
-    objective = objective_of(
-        method, *make_data(each=4), **changes
-    )  # too few rows to fill LMNN's impostor lists
+    objective = objective_of(method, *make_data(each=4), **changes)  # too few rows to fill LMNN's impostor lists
     pairs, rng, decay = objective.first_pairs(), np.random.default_rng(0), 0.05
     first, b = objective.calibrate(objective.start().astype(np.float32), pairs)
-    W, batch = (
-        (first + 0.1 * rng.normal(size=first.shape)).astype(np.float32),
-        rng.permutation(len(pairs))[:20],
-    )
+    W, batch = ((first + 0.1 * rng.normal(size=first.shape)).astype(np.float32), rng.permutation(len(pairs))[:20])
     centre = first if method is CSML else 0
 
     def loss(values):
         weights = values[:-1].reshape(W.shape)
-        return (
-            objective.loss(pairs.select(batch), weights, values[-1])[0]
-            + decay * ((weights - centre) ** 2).sum()
-        )
+        return objective.loss(pairs.select(batch), weights, values[-1])[0] + decay * ((weights - centre) ** 2).sum()
 
     gradient = np.append(*objective.gradient(pairs, decay, W, b, batch))
     np.testing.assert_allclose(gradient, approx_fprime(np.append(W.astype(float), b), loss), atol=1e-4)
@@ -135,16 +127,13 @@ def test_nca_refuses_more_rows_than_fit_in_memory(events):
 
 @pytest.mark.parametrize(
     ("method", "teacher"),
-    [(method, "labels") for method in RIVALS]
-    + [(method, "pairs") for method in RIVALS if not method._needs_labels],
+    [(method, "labels") for method in RIVALS] + [(method, "pairs") for method in RIVALS if not method._needs_labels],
 )
 def test_finds_classes_that_euclidean_distance_misses(method, teacher, make_data):
     X, y = make_data(classes=4, each=60)
     pairs = sample_pairs(y[:120], 300, np.random.default_rng(0))
     model = method()
-    model.fit(X[:120], y[:120]) if teacher == "labels" else model.fit_pairs(
-        X[:120], pairs.rows, pairs.similar
-    )
+    model.fit(X[:120], y[:120]) if teacher == "labels" else model.fit_pairs(X[:120], pairs.rows, pairs.similar)
     before, after = (
         KNeighborsClassifier(1).fit(Z[:120], y[:120]).score(Z[120:], y[120:]) for Z in (X, model.transform(X))
     )
@@ -154,9 +143,7 @@ def test_finds_classes_that_euclidean_distance_misses(method, teacher, make_data
 @pytest.mark.parametrize("method", ITERATIVE)
 def test_the_loss_is_shown_and_falls(method, make_data, events):
     method().fit(*make_data())
-    losses = [
-        event.training for event in events if isinstance(event, LossPoint) and event.stage == "Final fit"
-    ]
+    losses = [event.training for event in events if isinstance(event, LossPoint) and event.stage == "Final fit"]
     assert len(losses) > 2 and losses[-1] < losses[0]
 
 
@@ -171,9 +158,7 @@ def test_defaults_classify_the_raw_wine_file(real_data):
     names = [method.__name__.lower() for method in RIVALS]
     runs = compare(load_dataset(real_data / "uci" / "wine.data"), names, folds=3, k=3, jobs=1).runs
     assert {
-        name: run.metrics["error"]
-        for name, run in zip(names, runs, strict=True)
-        if run.metrics["error"] > 0.06
+        name: run.metrics["error"] for name, run in zip(names, runs, strict=True) if run.metrics["error"] > 0.06
     } == {}
 
 

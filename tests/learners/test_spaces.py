@@ -12,9 +12,7 @@ from metricstudio.core.linalg import gram, leading_eigen
 from metricstudio.learners.baselines import Cosine, Euclidean, InverseCovariance, PCAWhitening
 
 
-@pytest.mark.parametrize(
-    ("scaling", "oracle"), [("none", np.asarray), ("standard", scale), ("range", minmax_scale)]
-)
+@pytest.mark.parametrize(("scaling", "oracle"), [("none", np.asarray), ("standard", scale), ("range", minmax_scale)])
 def test_scalings(make_data, scaling, oracle):
     X, _ = make_data()
     np.testing.assert_allclose(Euclidean(scaling=scaling).fit_transform(X), oracle(X), atol=1e-12)
@@ -24,9 +22,7 @@ def test_scalings(make_data, scaling, oracle):
 
 def test_standardising_keeps_a_far_column_and_drops_rounding_noise(make_data):
     X, _ = make_data()
-    output = Euclidean(scaling="standard").fit_transform(
-        np.column_stack([X[:, 0] + 1e10, X[:, 1] * 0.1 / X[:, 1]])
-    )
+    output = Euclidean(scaling="standard").fit_transform(np.column_stack([X[:, 0] + 1e10, X[:, 1] * 0.1 / X[:, 1]]))
     np.testing.assert_allclose(output, np.column_stack([scale(X[:, 0]), np.zeros(len(X))]), atol=1e-5)
 
 
@@ -63,9 +59,7 @@ def test_the_rbf_map_is_exact_against_its_landmarks(make_data):
 def test_the_chi2_map():
     X = np.random.default_rng(0).poisson(2, (30, 5))
     expected = AdditiveChi2Sampler(sample_steps=2).fit_transform(X / X.max())
-    np.testing.assert_allclose(
-        Euclidean(scaling="none", kernel="chi2").fit_transform(X), expected, atol=1e-12
-    )
+    np.testing.assert_allclose(Euclidean(scaling="none", kernel="chi2").fit_transform(X), expected, atol=1e-12)
 
 
 def test_subspace_iteration_finds_the_leading_eigenpairs():

@@ -43,9 +43,7 @@ def test_identities_that_pairs_link_are_held_out_whole(make_data):
     X, y = make_data(classes=30, each=3)
     rows = np.column_stack([np.tile(np.arange(60), 2), np.append(np.arange(30, 90), np.arange(1, 61))])
     for fold in folds(X, pairs=Pairs(rows, np.arange(120) < 60), goal="verify"):
-        taught, tested = (
-            y[part.rows[part.pairs.rows[part.pairs.similar]]] for part in (fold.train, fold.held)
-        )
+        taught, tested = (y[part.rows[part.pairs.rows[part.pairs.similar]]] for part in (fold.train, fold.held))
         assert not np.intersect1d(taught, tested).size
 
 
@@ -53,9 +51,7 @@ def test_identities_that_pairs_link_are_held_out_whole(make_data):
 def test_a_margin_is_positive_where_the_vote_is_right(make_data, classes, k):
     X, y = make_data(classes=classes)
     for fold in folds(X, y, k=k)[:5]:
-        predicted = (
-            KNeighborsClassifier(k).fit(X[fold.train.rows], fold.train.labels).predict(X[fold.held.rows])
-        )
+        predicted = KNeighborsClassifier(k).fit(X[fold.train.rows], fold.train.labels).predict(X[fold.held.rows])
         np.testing.assert_array_equal(fold.margins(RAW, Projection()) > 0, predicted == fold.held.labels)
 
 
@@ -63,9 +59,7 @@ def test_verification_is_scored_by_the_auc(make_data):
     X, y = make_data()
     fold = folds(X, y, goal="verify")[0]
     same = pdist(fold.held.labels[:, None]) == 0
-    assert fold.margins(RAW, Projection()).mean() == pytest.approx(
-        roc_auc_score(same, -pdist(X[fold.held.rows]))
-    )
+    assert fold.margins(RAW, Projection()).mean() == pytest.approx(roc_auc_score(same, -pdist(X[fold.held.rows])))
 
 
 @pytest.mark.parametrize("method", [KISSME, QCSML])

@@ -13,10 +13,7 @@ def assert_exact_in_the_nearest_cells(gallery, queries, k, probes):
         cdist(gallery, index.centres_).min(axis=1),
         rtol=1e-12,
     )
-    order, truth = (
-        np.argsort(cdist(queries, index.centres_, "sqeuclidean"), kind="stable"),
-        cdist(queries, gallery),
-    )
+    order, truth = (np.argsort(cdist(queries, index.centres_, "sqeuclidean"), kind="stable"), cdist(queries, gallery))
     enough = (np.bincount(index.cells_)[order].cumsum(axis=1) < k).sum(axis=1) + 1
     truth[order.argsort()[:, index.cells_] >= np.maximum(probes, enough)[:, None]] = np.inf
     distances, rows = index.kneighbors(queries, k)
@@ -66,22 +63,16 @@ def test_probing_every_cell_is_exact_search(setting, either_path):
     index, exact = CellIndex(**setting).fit(X[100:]), ExactIndex().fit(X[100:])
     assert len(index.centres_) > 20
     np.testing.assert_array_equal(index.kneighbors(X[:100], 20), exact.kneighbors(X[:100], 20))
-    np.testing.assert_array_equal(
-        *(np.argsort(either.ranking(X[:100]), kind="stable") for either in (index, exact))
-    )
+    np.testing.assert_array_equal(*(np.argsort(either.ranking(X[:100]), kind="stable") for either in (index, exact)))
 
 
-@pytest.mark.parametrize(
-    ("recall", "n_neighbors", "k"), [(0.8, 1, 1), (0.95, 10, 10), (0.9, 1, 150), (None, 10, 10)]
-)
+@pytest.mark.parametrize(("recall", "n_neighbors", "k"), [(0.8, 1, 1), (0.95, 10, 10), (0.9, 1, 150), (None, 10, 10)])
 @pytest.mark.parametrize("copies", [1, 4])
 def test_the_target_recall_is_met_on_new_queries_without_searching_everything(recall, n_neighbors, k, copies):
     X = np.random.default_rng(0).normal(size=(14_000, 10)) * np.linspace(2, 1, 10)
     gallery, queries = X[2000 : 2000 + 12_000 // copies].repeat(copies, axis=0), X[:2000]
     index = CellIndex(recall=recall, n_neighbors=n_neighbors).fit(gallery)
-    found = np.mean(
-        index.kneighbors(queries, k)[0] <= ExactIndex().fit(gallery).kneighbors(queries, k)[0][:, -1:]
-    )
+    found = np.mean(index.kneighbors(queries, k)[0] <= ExactIndex().fit(gallery).kneighbors(queries, k)[0][:, -1:])
     assert found >= (recall or 0.99) - 0.005
     assert copies > 1 or np.mean(index.ranking(queries[:100]) < 1) < 0.3
 
@@ -112,17 +103,14 @@ def test_the_ranking_puts_the_probed_cells_first_and_the_rest_by_cell():
 
 def test_the_centres_come_from_the_training_rows():
     X = np.random.default_rng(0).normal(size=(1500, 4))
-    first, second = (
-        CellIndex(probes=1).fit(gallery, training=X[:500]) for gallery in (X[500:1000], X[1000:])
-    )
+    first, second = (CellIndex(probes=1).fit(gallery, training=X[:500]) for gallery in (X[500:1000], X[1000:]))
     np.testing.assert_array_equal(first.centres_, second.centres_)
     assert CellIndex().fit(X, training=X[:1]).kneighbors(X[:9], 1)[1].ravel().tolist() == list(range(9))
     assert first.bytes_per_item == 4 * 8 + 4
 
 
 @pytest.mark.parametrize(
-    "setting",
-    [{"probes": 0}, {"probes": 1.5}, {"recall": 95}, {"n_neighbors": 0}, {"probes": 2, "recall": 0.9}],
+    "setting", [{"probes": 0}, {"probes": 1.5}, {"recall": 95}, {"n_neighbors": 0}, {"probes": 2, "recall": 0.9}]
 )
 def test_bad_options_are_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):

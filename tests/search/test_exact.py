@@ -84,14 +84,10 @@ def test_copies_are_passed_over_without_changing_the_answer(k, monkeypatch):
         [rng.normal(size=(3, 6)).repeat(1000, axis=0), np.eye(6).repeat(99, axis=0), rng.normal(size=(99, 6))]
     )
     index, queries, measured = ExactIndex().fit(X), X[::40] + 0.01, []
-    expected = index.shuffled_[
-        np.argsort(cdist(queries, X)[:, index.shuffled_].round(12), kind="stable")[:, :k]
-    ]
+    expected = index.shuffled_[np.argsort(cdist(queries, X)[:, index.shuffled_].round(12), kind="stable")[:, :k]]
     measure = Gallery.squares_to
     monkeypatch.setattr(
-        Gallery,
-        "squares_to",
-        lambda *given, **named: measured.append(len(given[2])) or measure(*given, **named),
+        Gallery, "squares_to", lambda *given, **named: measured.append(len(given[2])) or measure(*given, **named)
     )
     np.testing.assert_array_equal(index.kneighbors(queries, k)[1], expected)
     assert sum(measured) < 3 * (k + 1) * len(queries)

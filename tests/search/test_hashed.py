@@ -43,18 +43,14 @@ def test_search_matches_a_plain_sort_of_the_codes(bits, items, either_path):
     index = HashIndex(**settings).fit(gallery)
     size, truth = index.shortlist_size, cdist(queries, gallery)
     distances, rows = index.kneighbors(queries, k)
-    np.testing.assert_allclose(
-        distances, np.sort(np.take_along_axis(truth, order[:, : max(k, size)], 1))[:, :k]
-    )
+    np.testing.assert_allclose(distances, np.sort(np.take_along_axis(truth, order[:, : max(k, size)], 1))[:, :k])
     np.testing.assert_allclose(distances, np.take_along_axis(truth, rows, 1))
 
     ranking = index.ranking(queries)
     short, rest = np.split(np.take_along_axis(ranking, order, 1), [size], axis=1)
     squares = np.take_along_axis(truth, order[:, :size], 1) ** 2
     assert ranking.dtype == np.float32 and 0 <= short.min() <= short.max() < 1
-    np.testing.assert_allclose(
-        short / short.max(1, keepdims=True), squares / squares.max(1, keepdims=True), 1e-6
-    )
+    np.testing.assert_allclose(short / short.max(1, keepdims=True), squares / squares.max(1, keepdims=True), 1e-6)
     np.testing.assert_array_equal(rest, 1 + np.sort(table)[:, size:])
 
 
@@ -76,8 +72,7 @@ def test_a_short_list_of_the_whole_gallery_is_exact_search(hashing, either_path)
 
 @every_scheme
 @pytest.mark.parametrize(
-    ("items", "width"),
-    [(100, 1), (100, 2), (100, 4), (100, 30), (3000, 1), (3000, 2), (3000, 16), (300, 1500)],
+    ("items", "width"), [(100, 1), (100, 2), (100, 4), (100, 30), (3000, 1), (3000, 2), (3000, 16), (300, 1500)]
 )
 def test_defaults_find_most_nearest_neighbours(hashing, items, width):
     X = clustered(items + 200, min(width, 30))
@@ -158,34 +153,20 @@ def test_itq_finds_the_corners_of_a_turned_cube():
     rng = np.random.default_rng(0)
     corners = np.tile([[-1, -1], [-1, 1], [1, -1], [1, 1]], (100, 1))
     turn = np.linalg.qr(rng.normal(size=(2, 12)).T)[0].T
-    directions = (
-        HashIndex("itq", bits=2)
-        .fit(corners @ turn + 0.05 * rng.normal(size=(400, 12)))
-        .coder_.hash.directions
-    )
+    directions = HashIndex("itq", bits=2).fit(corners @ turn + 0.05 * rng.normal(size=(400, 12))).coder_.hash.directions
     assert np.abs(turn @ directions).max(axis=0).min() > 0.99
 
 
 def test_pair_distances_and_size():
     X = clustered(40, 6).astype(np.float32)
     index = HashIndex(bits=20).fit(X)
-    np.testing.assert_array_equal(
-        index.pair_distances(X[:20], X[20:]), hamming(index, X[:20], X[20:]).diagonal()
-    )
+    np.testing.assert_array_equal(index.pair_distances(X[:20], X[20:]), hamming(index, X[:20], X[20:]).diagonal())
     assert (index.bytes_per_item, HashIndex(bits=20, rerank=False).fit(X).bytes_per_item) == (3 + 24, 3)
 
 
 @pytest.mark.parametrize(
     "setting",
-    [
-        {"bits": 0},
-        {"bits": 1025},
-        {"epsilon": -1},
-        {"hashing": "md5"},
-        {"axes": "x"},
-        {"cells": "x"},
-        {"probes": 0},
-    ],
+    [{"bits": 0}, {"bits": 1025}, {"epsilon": -1}, {"hashing": "md5"}, {"axes": "x"}, {"cells": "x"}, {"probes": 0}],
 )
 def test_bad_options_are_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
@@ -199,11 +180,7 @@ def test_with_cells_search_is_a_plain_sort_of_the_nearest_cells(items, probes, k
     X = clustered(items + 30, 9)
     gallery, queries = X[:items], X[items:]
     index = HashIndex(bits=40, probes=probes).fit(gallery)
-    size, table, truth = (
-        max(k, index.shortlist_size),
-        hamming(index, queries, gallery),
-        cdist(queries, gallery),
-    )
+    size, table, truth = (max(k, index.shortlist_size), hamming(index, queries, gallery), cdist(queries, gallery))
     slots = index.shuffled_[np.argsort(index.cells_[index.shuffled_], kind="stable")]
     distances, rows = index.kneighbors(queries, k)
     for query, cells in enumerate(cdist(queries, index.centres_).argsort()):

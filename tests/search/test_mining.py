@@ -24,9 +24,7 @@ def test_matches_brute_force(classes, subsets, either_path):
     rows = np.arange(500)
     anchors, member = (anchors, np.isin(rows, among)) if subsets else (rows, True)
     distances, alike = cdist(X[anchors], X), labels[anchors, None] == labels
-    np.testing.assert_array_equal(
-        same, nearest_allowed(distances, member & alike & (anchors[:, None] != rows), 4)
-    )
+    np.testing.assert_array_equal(same, nearest_allowed(distances, member & alike & (anchors[:, None] != rows), 4))
     np.testing.assert_array_equal(other, nearest_allowed(distances, member & ~alike, 4))
 
 

@@ -14,9 +14,7 @@ def table(tmp_path):
     for row in range(90):
         length, width = rng.normal([3 * (row % 3), 0]).round(3)
         colour = ["red", "green", "blue"][(row % 3 + (rng.random() < 0.3)) % 3]
-        lines.append(
-            f"item{row},{length},{'' if row == 7 else width},{colour},{['ash', 'elm', 'oak'][row % 3]}"
-        )
+        lines.append(f"item{row},{length},{'' if row == 7 else width},{colour},{['ash', 'elm', 'oak'][row % 3]}")
     path = tmp_path / "work" / "trees.csv"
     path.parent.mkdir()
     path.write_text("\n".join(lines) + "\n")

@@ -98,10 +98,7 @@ def test_pickles_oversized_arrays_and_unknown_kinds_are_refused(stored):
         ({"0.npy": pickled.getvalue()}, "not allowed"),
         ({"0.npy": huge.getvalue()}, "wrong size"),
         ({"manifest.json": whole["manifest.json"].replace(b'"KISSME"', b'"pathlib.Path"')}, "unknown kind"),
-        (
-            {"manifest.json": whole["manifest.json"].replace(b'"version": 1', b'"version": 99')},
-            "newer metricstudio",
-        ),
+        ({"manifest.json": whole["manifest.json"].replace(b'"version": 1', b'"version": 99')}, "newer metricstudio"),
     ]:
         rewrite(path, whole | change)
         with pytest.raises(InputError, match=message):
@@ -154,9 +151,7 @@ for attempt in range(25):
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_a_kill_during_a_save_leaves_a_whole_file(table, tmp_path):
     save_project(compare(load_dataset(table), "cosine"), tmp_path / "p")
-    done = subprocess.run(
-        [sys.executable, "-c", KILL_WHILE_SAVING, tmp_path / "p"], capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-c", KILL_WHILE_SAVING, tmp_path / "p"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert list(tmp_path.glob(".p.*.tmp"))  # so some kills did land inside a save
 
@@ -174,9 +169,7 @@ def test_a_kill_during_training_loses_no_finished_run(tmp_path):
         "--save",
         tmp_path / "p",
     ]
-    with subprocess.Popen(
-        [sys.executable, "-m", "metricstudio", *arguments], stderr=subprocess.DEVNULL
-    ) as process:
+    with subprocess.Popen([sys.executable, "-m", "metricstudio", *arguments], stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not (tmp_path / "p.unfinished").exists():
             time.sleep(0.02)
         process.kill()

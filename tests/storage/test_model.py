@@ -32,9 +32,7 @@ def test_every_method_descriptor_and_index_answers_alike_in_a_new_process(table,
     indexes = [f"kissme:hash={name},bits=20" for name in index_options()["hash"].choices[1:]]
     extras = ["cosine:bits=70,rerank=false", "qcsml:kernel=rbf", "kissme:kernel=chi2"]
     cases = [(table, reordered, method, "auto") for method in [*METHODS, *indexes, *extras]]
-    cases += [
-        (pictures, pictures, "kissme", name) for name in options_of(FeatureSettings)["name"].choices[:5]
-    ]
+    cases += [(pictures, pictures, "kissme", name) for name in options_of(FeatureSettings)["name"].choices[:5]]
     jobs, expected = [], []
     for number, (data, queries, method, features) in enumerate(cases):
         dataset = load_dataset(data)
@@ -42,9 +40,7 @@ def test_every_method_descriptor_and_index_answers_alike_in_a_new_process(table,
         save_model(model, tmp_path / f"{number}.msmodel")
         jobs.append([str(tmp_path / f"{number}.msmodel"), str(queries)])
         expected.append(model.kneighbors(dataset, 3))
-    output = subprocess.run(
-        [sys.executable, "-c", READ_BACK, json.dumps(jobs)], capture_output=True, text=True
-    )
+    output = subprocess.run([sys.executable, "-c", READ_BACK, json.dumps(jobs)], capture_output=True, text=True)
     assert output.returncode == 0, output.stderr
     for case, (distances, rows), found in zip(cases, expected, json.loads(output.stdout), strict=True):
         assert found[1] == rows.tolist(), case
@@ -53,13 +49,7 @@ def test_every_method_descriptor_and_index_answers_alike_in_a_new_process(table,
 
 def test_rows_may_come_in_any_form(table):
     model = train_model(load_dataset(table))
-    forms = [
-        ROW,
-        [ROW],
-        pl.DataFrame([ROW | {"note": "extra"}]),
-        [6.1, 0.2, "blue"],
-        {k: [v] for k, v in ROW.items()},
-    ]
+    forms = [ROW, [ROW], pl.DataFrame([ROW | {"note": "extra"}]), [6.1, 0.2, "blue"], {k: [v] for k, v in ROW.items()}]
     assert [model.embed(form).tolist() for form in forms] == [model.embed(ROW).tolist()] * len(forms)
     assert model.classify(ROW) == ["oak"]
 
@@ -104,24 +94,13 @@ def test_query_prints_labels_and_neighbours(table, tmp_path, capsys):
     assert run(["query", str(tmp_path / "m.msmodel"), str(table), "--k", "3", "--json"]) == 0
     answers = json.loads(capsys.readouterr().out)
     assert len(answers) == 90
-    assert answers[0]["neighbours"][0] == {
-        "id": "item0",
-        "label": "ash",
-        "distance": pytest.approx(0, abs=1e-6),
-    }
-    assert (
-        np.mean([answer["label"] == ["ash", "elm", "oak"][row % 3] for row, answer in enumerate(answers)])
-        > 0.85
-    )
+    assert answers[0]["neighbours"][0] == {"id": "item0", "label": "ash", "distance": pytest.approx(0, abs=1e-6)}
+    assert np.mean([answer["label"] == ["ash", "elm", "oak"][row % 3] for row, answer in enumerate(answers)]) > 0.85
 
 
 def test_the_input_is_never_written_over(table):
     before = table.read_bytes()
-    assert (
-        run(["train", str(table), "-o", str(table)])
-        == run(["compare", str(table), "--save", str(table)])
-        == 2
-    )
+    assert run(["train", str(table), "-o", str(table)]) == run(["compare", str(table), "--save", str(table)]) == 2
     assert table.read_bytes() == before
 
 
@@ -131,26 +110,18 @@ def test_the_input_is_never_written_over(table):
 def test_exported_arrays_give_the_same_vectors_and_distances(table, tmp_path, method):
     dataset = load_dataset(table)
     model = train_model(dataset, method)
-    arrays = {
-        path.stem: np.load(path) for path in export_arrays(model, tmp_path / "out") if path.suffix == ".npy"
-    }
+    arrays = {path.stem: np.load(path) for path in export_arrays(model, tmp_path / "out") if path.suffix == ".npy"}
     features = model.metric.encoder.transform(dataset, np.arange(90))
-    np.testing.assert_allclose(
-        features @ arrays["linear_map"].T + arrays["offset"], arrays["embedding"], atol=1e-4
-    )
+    np.testing.assert_allclose(features @ arrays["linear_map"].T + arrays["offset"], arrays["embedding"], atol=1e-4)
     bits = np.unpackbits(arrays["codes"], axis=1)
-    np.testing.assert_array_equal(
-        np.sort(cdist(bits, bits, "cityblock"))[:, :5], model.kneighbors(dataset, 5)[0]
-    )
+    np.testing.assert_array_equal(np.sort(cdist(bits, bits, "cityblock"))[:, :5], model.kneighbors(dataset, 5)[0])
 
 
 def test_most_digits_of_unseen_classes_are_unknown_and_few_others(tmp_path):
     X, y = load_digits(return_X_y=True)
     trained = (y < 7) & (np.arange(len(y)) % 2 == 0)
     np.savez(tmp_path / "digits.npz", X=X[trained], y=y[trained])
-    unknown = (
-        np.array(train_model(load_dataset(tmp_path / "digits.npz")).classify(X)) == "unknown"
-    )
+    unknown = np.array(train_model(load_dataset(tmp_path / "digits.npz")).classify(X)) == "unknown"
     assert unknown[y >= 7].mean() > 0.5
     assert unknown[(y < 7) & ~trained].mean() < 0.03
 

@@ -15,9 +15,7 @@ METHODS = ["euclidean", "qcsml", "kissme:hash=eigen,bits=16"]
 @pytest.fixture
 def saved(table):
     result = compare(load_dataset(table), METHODS, folds=2)
-    save_project(
-        Project((result,), view={"names": {"qcsml": "<b>mine"}, "hidden": [1]}), table.with_name("p.msproj")
-    )
+    save_project(Project((result,), view={"names": {"qcsml": "<b>mine"}, "hidden": [1]}), table.with_name("p.msproj"))
     return result, table.with_name("p.msproj")
 
 
@@ -69,8 +67,7 @@ def test_a_users_transformer_is_stored_as_its_vectors(table, tmp_path):
     assert reopened.runs[1].metrics == result.runs[1].metrics
     rows = np.arange(90)
     np.testing.assert_allclose(
-        reopened.runs[1].metric.embed(reopened.dataset, rows),
-        result.runs[1].metric.embed(result.dataset, rows),
+        reopened.runs[1].metric.embed(reopened.dataset, rows), result.runs[1].metric.embed(result.dataset, rows)
     )
     assert run(["compare", str(tmp_path / "own.msproj")]) == 0
 
@@ -81,9 +78,7 @@ def test_the_command_line_saves_shows_replays_and_extends(table, tmp_path, capsy
         return [found["metrics"] for found in json.loads(capsys.readouterr().out)["runs"]]
 
     path = tmp_path / "study"
-    first = figures(
-        "compare", table, "-m", "cosine", "-m", "kissme", "--folds", 2, "--seed", 4, "--save", path
-    )
+    first = figures("compare", table, "-m", "cosine", "-m", "kissme", "--folds", 2, "--seed", 4, "--save", path)
     assert sorted(item.name for item in tmp_path.iterdir()) == ["study", "work"]
     assert figures("compare", path) == first
     moved = table.rename(tmp_path / "moved.csv")

@@ -65,9 +65,7 @@ class NeighbourGrid(Plot):
         rows: Rows = [["query", "query's class", "run", "rank", "neighbour", "class", "distance", "unit"]]
         for strip in self.strips:
             unit = "bits" if strip.in_bits else "metric"
-            for rank, (row, distance) in enumerate(
-                zip(strip.rows.tolist(), strip.distances.tolist(), strict=True)
-            ):
+            for rank, (row, distance) in enumerate(zip(strip.rows.tolist(), strip.distances.tolist(), strict=True)):
                 rows.append(
                     [
                         name(self.query),
@@ -108,9 +106,7 @@ class NeighbourGrid(Plot):
             return tip(*self.pictures.describe(self.query))
         if found := self._card_at(point, box):
             strip, rank, _ = found
-            return tip(
-                f"Neighbour {rank + 1}, at {strip.distance(rank)}", *self.pictures.describe(strip.rows[rank])
-            )
+            return tip(f"Neighbour {rank + 1}, at {strip.distance(rank)}", *self.pictures.describe(strip.rows[rank]))
         under = [strip for at, strip in enumerate(self.strips) if self._band(box, at).contains(point)]
         return tip(*(text for strip in under for text in (strip.key.name, strip.remark)))
 
@@ -146,24 +142,16 @@ class NeighbourGrid(Plot):
         picture = QRectF(inner.left(), inner.top() + 22, inner.width(), inner.width())
         pictures.paint(painter, picture, self.query, theme, theme.accent_text)
         line = QRectF(inner.left(), picture.bottom() + 5, inner.width(), 18)
-        draw_text(
-            painter, line, pictures.label(self.query) or "Class unknown", theme.text, 13, CENTRE, bold=True
-        )
+        draw_text(painter, line, pictures.label(self.query) or "Class unknown", theme.text, 13, CENTRE, bold=True)
         name = pictures.name(self.query)
-        draw_text(
-            painter, line.translated(0, 17), name, theme.muted, 11, CENTRE, elide=Qt.TextElideMode.ElideLeft
-        )
+        draw_text(painter, line.translated(0, 17), name, theme.muted, 11, CENTRE, elide=Qt.TextElideMode.ElideLeft)
         below = QRectF(box.left() + 2, box.bottom() + 8, box.width(), 90)
         short = painter.hasClipping() and painter.clipBoundingRect().bottom() < below.bottom()
         draw_paragraph(painter, below, self.note.partition(". ")[0] if short else self.note, theme.muted, 11)
 
     def _is_right(self, label: int) -> bool | None:
         """None where the query's class is not known."""
-        return (
-            None
-            if self.pictures.label(self.query) is None
-            else label == self.pictures.dataset.labels[self.query]
-        )
+        return None if self.pictures.label(self.query) is None else label == self.pictures.dataset.labels[self.query]
 
     def _paint_title(self, painter: QPainter, band: QRectF, strip: Strip, theme: Theme) -> None:
         room = 0 if len(strip.rows) else band.width() - _TITLE_WIDTH
@@ -203,7 +191,5 @@ class NeighbourGrid(Plot):
         named = QRectF(line.center().x() - width / 2, line.top(), width, _LINE)
         if right is not None:
             draw_mark(painter, QPointF(named.left() + 6, named.center().y()), right, theme)
-        draw_text(
-            painter, named.adjusted(indent, 0, 0, 0), name, theme.text, 11, elide=Qt.TextElideMode.ElideMiddle
-        )
+        draw_text(painter, named.adjusted(indent, 0, 0, 0), name, theme.text, 11, elide=Qt.TextElideMode.ElideMiddle)
         draw_text(painter, distance, strip.distance(rank), theme.muted, 10, CENTRE)

@@ -42,9 +42,7 @@ class WorstPairs(Plot):
         rows: Rows = [["run", "mistake", "first", "first's class", "second", "second's class", "distance"]]
         for kind, pairs in zip(_KINDS, self.mistakes, strict=True):
             for (first, second), distance in zip(pairs.rows.tolist(), pairs.distances.tolist(), strict=True):
-                rows.append(
-                    [self.key.name, kind, name(first), label(first), name(second), label(second), distance]
-                )
+                rows.append([self.key.name, kind, name(first), label(first), name(second), label(second), distance])
         return rows
 
     def _column(self, box: QRectF, across: int) -> QRectF:
@@ -58,9 +56,7 @@ class WorstPairs(Plot):
                 yield (
                     rows,
                     distance,
-                    QRectF(
-                        column.left(), column.top() + TITLE + down * _HEIGHT, column.width(), _HEIGHT - _GAP
-                    ),
+                    QRectF(column.left(), column.top() + TITLE + down * _HEIGHT, column.width(), _HEIGHT - _GAP),
                 )
 
     def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
@@ -79,16 +75,10 @@ class WorstPairs(Plot):
                 half = QRectF(card.left() + 4, card.top() + 4, card.width() / 2 - 6, card.height() - 18)
                 for side, row in enumerate(rows):
                     self.pictures.paint_named(
-                        painter,
-                        half.translated(side * (half.width() + 4), 0),
-                        row,
-                        theme,
-                        self.key.colour(theme),
+                        painter, half.translated(side * (half.width() + 4), 0), row, theme, self.key.colour(theme)
                     )
                 line = QRectF(card.left(), card.bottom() - 16, card.width(), 14)
-                draw_text(
-                    painter, line, f"{distance_text(distance, self.in_bits)} apart", theme.muted, 10, CENTRE
-                )
+                draw_text(painter, line, f"{distance_text(distance, self.in_bits)} apart", theme.muted, 10, CENTRE)
 
     def target_at(self, point: QPointF, box: QRectF) -> list[int] | None:
         return next((rows for rows, _, card in self.cards(box) if card.contains(point)), None)

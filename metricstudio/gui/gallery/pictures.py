@@ -49,9 +49,7 @@ def as_image(levels: np.ndarray) -> QImage:
 
 def draw_image(painter: QPainter, box: QRectF, image: QImage) -> None:
     """As large as fits, in the middle."""
-    fitted = QRectF(
-        box.topLeft(), QSizeF(image.size()).scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio)
-    )
+    fitted = QRectF(box.topLeft(), QSizeF(image.size()).scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio))
     fitted.moveCenter(box.center())
     if image.width() > 2 * fitted.width() > 2:  # the painter alone would skip pixels
         image = image.scaledToWidth(round(2 * fitted.width()), Qt.TransformationMode.SmoothTransformation)
@@ -64,9 +62,7 @@ class Pictures:
     The row `GUEST` is the first of `guest`, which is data from elsewhere with the same columns.
     """
 
-    def __init__(
-        self, dataset: Dataset, jobs: Jobs | None = None, loaded: Callable[[], None] = lambda: None
-    ) -> None:
+    def __init__(self, dataset: Dataset, jobs: Jobs | None = None, loaded: Callable[[], None] = lambda: None) -> None:
         self.dataset, self.jobs, self.loaded = dataset, jobs, loaded
         self.guest: Dataset | None = None
         self.thumbnails: OrderedDict[Path, QImage | None] = OrderedDict()
@@ -141,13 +137,7 @@ class Pictures:
         self.paint(painter, box.adjusted(0, 0, 0, -15), row, theme, colour)
         line = QRectF(box.left() - 1, box.bottom() - 14, box.width() + 2, 14)
         draw_text(
-            painter,
-            line,
-            self.label(row) or self.name(row),
-            theme.text,
-            10,
-            CENTRE,
-            elide=Qt.TextElideMode.ElideMiddle,
+            painter, line, self.label(row) or self.name(row), theme.text, 10, CENTRE, elide=Qt.TextElideMode.ElideMiddle
         )
 
     @cached_property
@@ -191,9 +181,7 @@ class Pictures:
         lefts = box.center().x() + step * (np.arange(len(heights)) - len(heights) / 2 + 0.1)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(faded(colour, 0.65))
-        painter.drawRects(
-            [QRectF(x, box.bottom() - h, 0.8 * step, h) for x, h in zip(lefts, heights, strict=True)]
-        )
+        painter.drawRects([QRectF(x, box.bottom() - h, 0.8 * step, h) for x, h in zip(lefts, heights, strict=True)])
         if beside is not None:
             levels = box.bottom() - 1.5 - (box.height() - 3) * self.profile(beside)
             painter.setPen(QPen(faded(theme.text, 0.6), 1, c=Qt.PenCapStyle.FlatCap))

@@ -26,9 +26,7 @@ class Sheet(Plot):
 
     def card(self, place: int, box: QRectF) -> QRectF:
         step, (down, across) = (box.width() - 2 * _MARGIN + _GAP) / _ACROSS, divmod(place, _ACROSS)
-        return QRectF(
-            box.left() + _MARGIN + across * step, box.top() + down * _HEIGHT, step - _GAP, _HEIGHT - _GAP
-        )
+        return QRectF(box.left() + _MARGIN + across * step, box.top() + down * _HEIGHT, step - _GAP, _HEIGHT - _GAP)
 
     def _between(self, top: float, bottom: float, box: QRectF) -> range:
         first, last = (max(0, int((y - box.top()) // _HEIGHT)) for y in (top, bottom))
@@ -42,10 +40,7 @@ class Sheet(Plot):
             self.pictures.paint_named(painter, card.adjusted(4, 4, -4, -2), row, theme, theme.accent_text)
 
     def target_at(self, point: QPointF, box: QRectF) -> int | None:
-        return next(
-            (at for at in self._between(point.y(), point.y(), box) if self.card(at, box).contains(point)),
-            None,
-        )
+        return next((at for at in self._between(point.y(), point.y(), box) if self.card(at, box).contains(point)), None)
 
     def tip_at(self, point: QPointF, box: QRectF) -> str:
         place = self.target_at(point, box)

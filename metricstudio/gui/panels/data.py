@@ -75,10 +75,7 @@ class ClassBars(Painted):
 
 class DataPanel(QFrame):
     def __init__(
-        self,
-        workbench: Workbench,
-        show_preview: Callable[[Source], None],
-        choose_companion: Callable[[str], None],
+        self, workbench: Workbench, show_preview: Callable[[Source], None], choose_companion: Callable[[str], None]
     ) -> None:
         super().__init__()
         self.workbench = workbench
@@ -94,9 +91,7 @@ class DataPanel(QFrame):
         self.bars = ClassBars()
         self.findings = label(role="warning", wrap=True)
         self.notes = label(role="small", wrap=True)
-        self.details = button(
-            "", self._refresh_notes, role="fold", help="What was guessed, mended or left out."
-        )
+        self.details = button("", self._refresh_notes, role="fold", help="What was guessed, mended or left out.")
         self.details.setCheckable(True)
         self.add_test = button(
             "Add test data…", partial(choose_companion, "test"), role="link", help="Test on separate data."
@@ -109,15 +104,9 @@ class DataPanel(QFrame):
         )
         self.companion = ElidedLabel("small")
         self.drop_companion = button(
-            "",
-            partial(workbench.use_companion, "test", None),
-            role="icon",
-            icon="close",
-            help="Stop using it.",
+            "", partial(workbench.use_companion, "test", None), role="icon", icon="close", help="Stop using it."
         )
-        self.locate = button(
-            "Locate data…", lambda: workbench.ask_where(), role="link", help="Say where it is now."
-        )
+        self.locate = button("Locate data…", lambda: workbench.ask_where(), role="link", help="Say where it is now.")
         self.absence = label("Moved or changed.", "warning")
         self._absent = frame(row(self.absence, STRETCH, self.locate))
         self._adding = frame(row(self.add_test, self.add_pairs, STRETCH, spacing=14))
@@ -162,10 +151,7 @@ class DataPanel(QFrame):
             labelled += " · " + counted(len(np.unique(cameras)), "camera")
         self.shape.setText(" · ".join(facts) + labelled)
         self.bars.set_classes(summary.classes)
-        say(
-            self.findings,
-            " · ".join(phrase.replace(" ", "\N{NO-BREAK SPACE}") for phrase, _ in findings(summary)),
-        )
+        say(self.findings, " · ".join(phrase.replace(" ", "\N{NO-BREAK SPACE}") for phrase, _ in findings(summary)))
         if source.test:
             self.companion.setText(f"Test: {source.test.name} ({summary.test_samples or 0:,})")
         elif source.pairs:

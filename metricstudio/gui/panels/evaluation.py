@@ -32,9 +32,7 @@ class EvaluationPanel(QFrame):
         self.protocol.fields["scheduler"].explain_default("none")
         self.features = OptionsForm(options_of(FeatureSettings))
         self.features.fold.setText("Image preparation")
-        self.setLayout(
-            column(label("EVALUATION", "heading"), self.protocol, self.features, spacing=4, margins=SECTION)
-        )
+        self.setLayout(column(label("EVALUATION", "heading"), self.protocol, self.features, spacing=4, margins=SECTION))
         self._editing = False
         self.protocol.edited.connect(self._edited)
         self.features.edited.connect(self._edited)
@@ -74,10 +72,7 @@ class TrainBar(QFrame):
         self.workbench = workbench
         self.plan = label(role="small", wrap=True)
         self.train = button(
-            "Train",
-            workbench.train,
-            role="primary",
-            help="Run the methods that have not been run yet (Ctrl+Enter).",
+            "Train", workbench.train, role="primary", help="Run the methods that have not been run yet (Ctrl+Enter)."
         )
         self.stop = button("Stop", workbench.stop, help="Stop, and keep the finished runs (Ctrl+.).")
         buttons = row(self.train, self.stop, spacing=8)

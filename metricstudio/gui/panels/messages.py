@@ -17,17 +17,13 @@ _LONGEST_NOTICE = 700
 
 
 class Banner(QFrame):
-    def __init__(
-        self, session: Session, notice: Callable[[], Notice | None], dismiss: Callable[[], None]
-    ) -> None:
+    def __init__(self, session: Session, notice: Callable[[], Notice | None], dismiss: Callable[[], None]) -> None:
         super().__init__()
         self.notice = notice
         self.sign = label()
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.action, self.alternative = (
-            button("", partial(self._act, part)) for part in ("action", "alternative")
-        )
+        self.action, self.alternative = (button("", partial(self._act, part)) for part in ("action", "alternative"))
         self.dismiss = button("", dismiss, role="icon", icon="close", help="Dismiss.")
         parts = self.sign, self.message, self.action, self.alternative, self.dismiss
         layout = row(*parts, spacing=10, margins=(14, 6, 8, 6))
@@ -62,9 +58,7 @@ class StatusBar(QFrame):
         self.bar = QProgressBar(maximum=_STEPS, textVisible=False)
         self.bar.setFixedWidth(268)
         self.cancel = button("Cancel", self._cancel, role="link", help="Stop, and keep what is on show.")
-        self.setLayout(
-            row(self.bar, self.message, self.time_left, self.cancel, spacing=22, margins=(14, 0, 14, 0))
-        )
+        self.setLayout(row(self.bar, self.message, self.time_left, self.cancel, spacing=22, margins=(14, 0, 14, 0)))
         self.setFixedHeight(26)
         styled(self, "statusbar")
         self.session.watch(Topic.ACTIVITY, self._refresh)

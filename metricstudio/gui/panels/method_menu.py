@@ -15,9 +15,7 @@ _LEFT, _GAP = 10, 20
 
 
 class MethodMenu(QMenu):
-    def __init__(
-        self, parent: QWidget, add: Callable[[str], None], add_embedding: Callable[[], None]
-    ) -> None:
+    def __init__(self, parent: QWidget, add: Callable[[str], None], add_embedding: Callable[[], None]) -> None:
         super().__init__(parent)
         self.setProperty("role", "catalogue")
         self.summaries: dict[QAction, str] = {}
@@ -31,9 +29,7 @@ class MethodMenu(QMenu):
         about = "Judge vectors computed elsewhere: a table or array with one for each row."
         self.embedding = self._entry("Embeddings from a file…", about, add_embedding)
         self._indent = _LEFT + _GAP + max(text_width(action.text()) for action in self.summaries)
-        self.setMinimumWidth(
-            round(self._indent + max(text_width(line, 12) for line in self.summaries.values()) + _GAP)
-        )
+        self.setMinimumWidth(round(self._indent + max(text_width(line, 12) for line in self.summaries.values()) + _GAP))
 
     def _heading(self, text: str) -> None:
         if self._headings:

@@ -22,9 +22,7 @@ _ROW_HEIGHT = 25
 
 def _explanation(method: MethodSpec) -> str:
     if method.hashed:
-        return (
-            "The same distance, searched through short binary codes: quicker on large data, but approximate."
-        )
+        return "The same distance, searched through short binary codes: quicker on large data, but approximate."
     return METHODS[method.name].summary
 
 
@@ -37,9 +35,7 @@ class MethodsPanel(QFrame):
         self.menu.aboutToShow.connect(lambda: self.menu.embedding.setEnabled(workbench.can_run))
         self.add_button = button("", role="icon", icon="add", help="Add a method.")
         self.add_button.setMenu(self.menu)
-        self.edit_button = button(
-            "", self.edit, role="icon", icon="edit", help="Options and hashing (Enter)."
-        )
+        self.edit_button = button("", self.edit, role="icon", icon="edit", help="Options and hashing (Enter).")
         self.duplicate_button = button(
             "", self.duplicate, role="icon", icon="duplicate", help="Add a variant of this method (Ctrl+D)."
         )
@@ -55,12 +51,7 @@ class MethodsPanel(QFrame):
         self.list.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.itemDoubleClicked.connect(self.edit)
         self.list.setIconSize(QSize(16, 16))
-        keys = {
-            "Return": self.edit,
-            "Ctrl+D": self.duplicate,
-            "Delete": self.remove,
-            "Backspace": self.remove,
-        }
+        keys = {"Return": self.edit, "Ctrl+D": self.duplicate, "Delete": self.remove, "Backspace": self.remove}
         for key, action in keys.items():
             on_key(key, self.list, action)
         self.about = label(role="small", wrap=True)
@@ -111,9 +102,7 @@ class MethodsPanel(QFrame):
         self.list.blockSignals(True)  # its rows are not those of `methods` until it is filled
         self.list.clear()
         for method in methods:
-            item = QListWidgetItem(
-                dot_icon(theme.current().run_colour(self.session.slot_of(method))), method.title
-            )
+            item = QListWidgetItem(dot_icon(theme.current().run_colour(self.session.slot_of(method))), method.title)
             item.setToolTip(tip(method.title, _explanation(method), "Double-click for its options."))
             item.setSizeHint(QSize(0, _ROW_HEIGHT))
             self.list.addItem(item)
@@ -128,6 +117,4 @@ class MethodsPanel(QFrame):
 
     def _enable(self) -> None:
         for each in self._for_one:
-            each.setEnabled(
-                bool(self.session.methods) and (each is not self.sweep_button or self.workbench.can_run)
-            )
+            each.setEnabled(bool(self.session.methods) and (each is not self.sweep_button or self.workbench.can_run))

@@ -85,9 +85,7 @@ class PreviewModel(QAbstractTableModel):
     def columnCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.columns)
 
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole:
             return self.columns[section].name
         return LEFT if role == Qt.ItemDataRole.TextAlignmentRole else None
@@ -117,9 +115,7 @@ class PreviewModel(QAbstractTableModel):
 
 
 class ImportPreview(QDialog):
-    def __init__(
-        self, workbench: Workbench, source: Source, question: Question | None, parent: QWidget
-    ) -> None:
+    def __init__(self, workbench: Workbench, source: Source, question: Question | None, parent: QWidget) -> None:
         super().__init__(parent)
         self.workbench, self.source, self.options = workbench, source, source.options
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -131,9 +127,7 @@ class ImportPreview(QDialog):
         self.table.setSelectionBehavior(Table.SelectionBehavior.SelectColumns)
         self.table.horizontalHeader().setStretchLastSection(True)
         self.table.horizontalHeader().sectionClicked.connect(self._offer_roles)
-        self.table.clicked.connect(
-            lambda index: self._offer_roles(index.column() if index.row() == 0 else -1)
-        )
+        self.table.clicked.connect(lambda index: self._offer_roles(index.column() if index.row() == 0 else -1))
         on_key("Space", self.table, lambda: self._offer_roles(self.table.currentIndex().column()))
         self.roles_menu = QMenu(self, toolTipsVisible=True)
 
@@ -242,8 +236,7 @@ class ImportPreview(QDialog):
         options: dict[str, Option] = {name: option for name, option in declared.items() if name in names}
         if shown.sheets and "sheet" in options:
             options["sheet"] = replace(
-                options["sheet"],
-                choices=tuple(dict.fromkeys([*shown.sheets, *filter(None, [self.options.sheet])])),
+                options["sheet"], choices=tuple(dict.fromkeys([*shown.sheets, *filter(None, [self.options.sheet])]))
             )
         if options != {name: field.option for name, field in self.form.fields.items()}:
             clear(self._form_slot)

@@ -42,9 +42,7 @@ class _CellPainter(QStyledItemDelegate):
     aside_width = 0.0
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        option.widget.style().drawControl(
-            QStyle.ControlElement.CE_ItemViewItem, option, painter, option.widget
-        )
+        option.widget.style().drawControl(QStyle.ControlElement.CE_ItemViewItem, option, painter, option.widget)
         if index.column() == 0:
             self._paint_name(painter, QStyleOptionViewItem(option), index)
             return
@@ -55,9 +53,7 @@ class _CellPainter(QStyledItemDelegate):
         painter.save()
         if aside := index.data(ASIDE):
             faint = index.data(Role.ForegroundRole).name() == theme.current().faint
-            draw_text(
-                painter, box, aside, theme.current().faint if faint else theme.current().muted, 11, RIGHT
-            )
+            draw_text(painter, box, aside, theme.current().faint if faint else theme.current().muted, 11, RIGHT)
             box.setRight(box.right() - self.aside_width)
         colour = index.data(Role.ForegroundRole).name()
         draw_text(painter, box, index.data(), colour, 13, align, bold=index.data(Role.FontRole).bold())
@@ -68,9 +64,7 @@ class _CellPainter(QStyledItemDelegate):
             if text_width(index.data()) + text_width(mark, 11) + _BESIDE_NAME > option.rect.width():
                 mark = mark[0]
             painter.save()
-            draw_text(
-                painter, QRectF(option.rect).adjusted(0, 0, 0, -1), mark, theme.current().warning, 11, RIGHT
-            )
+            draw_text(painter, QRectF(option.rect).adjusted(0, 0, 0, -1), mark, theme.current().warning, 11, RIGHT)
             painter.restore()
             option.rect = option.rect.adjusted(0, 0, -round(text_width(mark, 11)), 0)
         if index.data(Role.CheckStateRole) is None:
@@ -97,15 +91,9 @@ class ResultsPanel(QFrame):
         self.actions_menu = self._actions()
         self.protocol = ElidedLabel("small")
         self.outdated = label("Out of date: press Train", "warning")
-        self.undo = button(
-            "Undo delete", self.session.undo, role="link", help="Put the deleted runs back (Ctrl+Z)."
-        )
-        self.stale = button(
-            "", role="fold", help="Runs on other data or splits. They are never compared with these."
-        )
-        self.settings = button(
-            "What differs", role="toggle", help="Show the settings on which the runs differ."
-        )
+        self.undo = button("Undo delete", self.session.undo, role="link", help="Put the deleted runs back (Ctrl+Z).")
+        self.stale = button("", role="fold", help="Runs on other data or splits. They are never compared with these.")
+        self.settings = button("What differs", role="toggle", help="Show the settings on which the runs differ.")
         for toggle, state in ((self.stale, True), (self.settings, False)):
             toggle.setCheckable(True)
             toggle.setChecked(state)
@@ -119,9 +107,7 @@ class ResultsPanel(QFrame):
             action.toggled.connect(partial(self._show_figure, key))
         figures = button("Columns", role="menu", help="Show more figures, such as Rank-1 or TAR.")
         figures.setMenu(self.figures_menu)
-        self.run_button = self.actions_menu.opener(
-            "Run", help="Rename, delete, sweep or export the selected run."
-        )
+        self.run_button = self.actions_menu.opener("Run", help="Rename, delete, sweep or export the selected run.")
 
         self.hint = label(
             "Press Train to compare the methods on this data.\nThe Map tab then shows what each one does to it.",
@@ -183,18 +169,10 @@ class ResultsPanel(QFrame):
         menu.add("Hide or show in the views\tSpace", self._toggle, when=current)
         menu.add("Show only the selected", self._isolate, when=current)
         menu.add(
-            "Show all",
-            lambda: session.set_ticks(dict.fromkeys(session.entries, True)),
-            when=lambda: session.entries,
+            "Show all", lambda: session.set_ticks(dict.fromkeys(session.entries, True)), when=lambda: session.entries
         )
         menu.addSeparator()
-        menu.add(
-            "Delete",
-            self._delete,
-            when=lambda: self.entry and not session.training,
-            keys="Delete",
-            within=table,
-        )
+        menu.add("Delete", self._delete, when=lambda: self.entry and not session.training, keys="Delete", within=table)
         menu.add(
             "Delete the stale runs",
             lambda: session.delete(session.ledger.stale),
@@ -208,16 +186,8 @@ class ResultsPanel(QFrame):
             when=lambda: self.entry,
             help="Put its method in the list, and its evaluation settings in the form.",
         )
-        menu.add(
-            "Bring back into view",
-            self.details.show_batch,
-            when=lambda: self.entry and not current(),
-        )
-        menu.add(
-            "Sweep an option…",
-            self._sweep,
-            when=lambda: current() and self.workbench.can_run,
-        )
+        menu.add("Bring back into view", self.details.show_batch, when=lambda: self.entry and not current())
+        menu.add("Sweep an option…", self._sweep, when=lambda: current() and self.workbench.can_run)
         return menu
 
     # The selection
@@ -230,9 +200,7 @@ class ResultsPanel(QFrame):
             or self.session.entry_of(self.session.selection.method)
             or min(
                 (entry for entry in self.session.entries if entry.run),
-                key=lambda entry: (
-                    (not entry.run.verdict, entry.run.metrics.get("error", 2)) if entry.run else ()
-                ),
+                key=lambda entry: (not entry.run.verdict, entry.run.metrics.get("error", 2)) if entry.run else (),
                 default=None,
             )
             or (self.model.entries[0] if self.model.entries and not self.session.entries else None)
@@ -282,9 +250,7 @@ class ResultsPanel(QFrame):
         if (selected := self.selected) and not self.session.training:
             place = self.model.entries.index(selected[0])
             self.session.delete(selected)
-            self.session.say(
-                f"Deleted {selected[0].title if len(selected) == 1 else f'{len(selected)} runs'}."
-            )
+            self.session.say(f"Deleted {selected[0].title if len(selected) == 1 else f'{len(selected)} runs'}.")
             if self.model.entries:
                 self.choose(self.model.entries[min(place, len(self.model.entries) - 1)])
 
@@ -310,19 +276,14 @@ class ResultsPanel(QFrame):
 
     def sizeHint(self) -> QSize:
         stale = min(_STALE_IN_SIGHT, len(self.model.entries) - len(self.session.entries))
-        rows = (
-            len(self.session.entries) + stale if self.session.entries else max(3, len(self.session.methods))
-        )
+        rows = len(self.session.entries) + stale if self.session.entries else max(3, len(self.session.methods))
         bar = 10 * (self.table.horizontalHeader().length() > self.width())
         return QSize(600, 67 + Table.ROW_HEIGHT * rows + self.details.wanted_height(self.width()) + bar)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_columns()
         # While the table was lower, keeping the selected run in sight may have scrolled the baseline away.
-        if (
-            not self._picked
-            and len(self.session.entries) * Table.ROW_HEIGHT <= self.table.viewport().height()
-        ):
+        if not self._picked and len(self.session.entries) * Table.ROW_HEIGHT <= self.table.viewport().height():
             self.table.scrollToTop()
 
     def _note_training(self) -> None:
@@ -351,22 +312,17 @@ class ResultsPanel(QFrame):
                 self.table.setSpan(line, 1, 1, len(model.keys) - 1)
         for place in range(len(model.keys)):
             cells = model.cells_in(place)
-            aside = max(
-                (text_width(each, 11) + 7 for each in _longest(cell.aside for cell in cells)), default=0
-            )
+            aside = max((text_width(each, 11) + 7 for each in _longest(cell.aside for cell in cells)), default=0)
             if aside and place:
                 self._cells.aside_width = aside = max(aside, text_width("  (95% interval)", 12))
             widest = max(
-                (text_width(each, bold=place > 0) for each in _longest(cell.text for cell in cells)),
-                default=0,
+                (text_width(each, bold=place > 0) for each in _longest(cell.text for cell in cells)), default=0
             )
             title = text_width(model.headerData(place, Qt.Orientation.Horizontal), 12) + 12
             widths.append(max(widest + aside, title, 44) + 2 * _PADDING)
         room = self.width() - 14
         widths[-1] = _VERDICT_WIDTH
-        widths[0] = max(
-            _LEAST_NAME_WIDTH, min(widths[0] + _BESIDE_NAME - 2 * _PADDING, room - sum(widths[1:]))
-        )
+        widths[0] = max(_LEAST_NAME_WIDTH, min(widths[0] + _BESIDE_NAME - 2 * _PADDING, room - sum(widths[1:])))
         # The gaps between the figures close up before the verdict is pushed out of sight.
         tighter = min(_PADDING, max(0, sum(widths) - room) / (len(widths) - 2))
         widths[1:-1] = [width - tighter for width in widths[1:-1]]
@@ -383,9 +339,7 @@ class ResultsPanel(QFrame):
         session, entry, stale = self.session, self.entry, len(self.session.ledger.stale)
         protocol, notes = (session.result.protocol, session.result.notes) if session.result else ("", ())
         features = [note for note in notes if note.startswith("Features: ")]  # a fact; the rest are warnings
-        self.protocol.setText(
-            ". ".join([protocol, *features]) or "None on this data yet: press Train." * bool(stale)
-        )
+        self.protocol.setText(". ".join([protocol, *features]) or "None on this data yet: press Train." * bool(stale))
         self.stale.setText(f"{stale:,} stale")
         self.stale.setIcon(theme.icon("down" if self.stale.isChecked() else "right"))
         self.stale.setVisible(stale > 0)

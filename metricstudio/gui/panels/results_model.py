@@ -100,22 +100,16 @@ class ResultsModel(QAbstractTableModel):
     def _row(self, entry: Entry, keys: list[str], picked: bool) -> dict[str, Cell]:
         cells = {key: _figure(entry.run, key) if entry.run and entry.succeeded else Cell() for key in keys}
         cells |= {key: _setting(values.get(entry)) for key, values in self._settings.items() if entry.run}
-        cells["method"] = Cell(
-            entry.title, order=entry.title.casefold(), help=f"{entry.title}\n{entry.method}"
-        )
+        cells["method"] = Cell(entry.title, order=entry.title.casefold(), help=f"{entry.title}\n{entry.method}")
         cells["verdict"] = _verdict(entry)
         if picked:
-            cells["method"] = replace(
-                cells["method"], aside="★ picked on test", help=f"{entry.title}\n{PICKED}"
-            )
+            cells["method"] = replace(cells["method"], aside="★ picked on test", help=f"{entry.title}\n{PICKED}")
         return cells
 
     def _stale_rows(self, entries: list[Entry], keys: list[str]) -> dict[Entry, dict[str, Cell]]:
         session, rows = self.session, {}
         batches = {entry.batch for entry in entries}
-        reasons = {
-            batch: f"Stale: {staleness(batch, session.dataset, session.ledger.current)}" for batch in batches
-        }
+        reasons = {batch: f"Stale: {staleness(batch, session.dataset, session.ledger.current)}" for batch in batches}
         for entry in entries:
             cells = self._row(entry, keys, False)
             if not entry.failed:
@@ -128,9 +122,7 @@ class ResultsModel(QAbstractTableModel):
         stale = self.session.ledger.stale if self.with_stale else []
         runs = [entry.run for entry in entries or stale if entry.run and entry.succeeded]
         # A main figure that no run has, such as mAP under a pair list, is left out.
-        absent = {
-            key for key in FIGURES if FIGURES[key].main and not any(key in run.estimates for run in runs)
-        }
+        absent = {key for key in FIGURES if FIGURES[key].main and not any(key in run.estimates for run in runs)}
         self.figures = [key for key in FIGURES if key in self.wanted and not (runs and key in absent)]
         self._settings = differences([*entries, *stale]) if self.with_settings else {}
         middle = ["error", *self._settings] if self.with_settings else [*self.figures, "fit", "query"]
@@ -139,9 +131,7 @@ class ResultsModel(QAbstractTableModel):
         if self._sorted_by in keys:
             order = {entry: rows[entry][self._sorted_by].order for entry in entries}
             filled = sorted((each for each in entries if order[each] != math.inf), key=order.__getitem__)
-            entries = filled[:: -1 if self._worst_first else 1] + [
-                each for each in entries if order[each] == math.inf
-            ]
+            entries = filled[:: -1 if self._worst_first else 1] + [each for each in entries if order[each] == math.inf]
         self._best = {}
         for key in set(self.figures) & set(keys):
             cells = [row[key] for row in rows.values() if row[key].order != math.inf]
@@ -207,11 +197,7 @@ class ResultsModel(QAbstractTableModel):
                 return shown.aside
             case Role.ToolTipRole if key == "verdict" and entry.run and entry.result and not stale:
                 return tip(
-                    sentence(
-                        entry.run,
-                        entry.result.runs,
-                        {each.method: each.title for each in entry.batch.entries},
-                    )
+                    sentence(entry.run, entry.result.runs, {each.method: each.title for each in entry.batch.entries})
                 )
             case Role.ToolTipRole:
                 return tip(shown.help)

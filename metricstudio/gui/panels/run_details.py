@@ -22,9 +22,7 @@ class RunDetails(QFrame):
         self.verdict = label(wrap=True)
         self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.chosen = ElidedLabel("small")
-        self.pin = button(
-            "Pin these", self._pin, role="link", help="Fix these values in the method's options."
-        )
+        self.pin = button("Pin these", self._pin, role="link", help="Fix these values in the method's options.")
         self.bring_back = button(
             "Bring these runs back",
             self.show_batch,
@@ -51,14 +49,10 @@ class RunDetails(QFrame):
             self.verdict.setText(" ")
             self.chosen.setText("")
         elif stale:
-            self.verdict.setText(
-                f"{entry.title} is stale: it ran on other data or splits, so it is not compared."
-            )
+            self.verdict.setText(f"{entry.title} is stale: it ran on other data or splits, so it is not compared.")
             self.chosen.setText(f"{result.dataset.name}. {result.protocol}")
         else:
-            self.verdict.setText(
-                sentence(run, result.runs, {each.method: each.title for each in session.entries})
-            )
+            self.verdict.setText(sentence(run, result.runs, {each.method: each.title for each in session.entries}))
             self.chosen.setText(choice_in_words(run))
             self.pin.setVisible(bool(self.chosen.text()) and entry.method in session.methods)
             notes = [*[f"★ {PICKED}"] * (entry in entry.batch.winners()), unlearned(run), *notes]

@@ -66,9 +66,7 @@ class _Axis:
         option = self.option
         self.editor.setEnabled(option is not None)
         self.editor.setToolTip(tip(option.help, f"Each value is {option.allowed}.") if option else "")
-        self.editor.setText(
-            ", ".join(map(format_value, suggestions(option, self.features))) if option else ""
-        )
+        self.editor.setText(", ".join(map(format_value, suggestions(option, self.features))) if option else "")
 
     def values(self) -> list[Value]:
         assert self.option
@@ -78,16 +76,12 @@ class _Axis:
             values = []
         styled(self.editor, "" if values else "wrong")
         if not values:
-            raise InputError(
-                f"{self.option.title}: list values with commas between, each {self.option.allowed}."
-            )
+            raise InputError(f"{self.option.title}: list values with commas between, each {self.option.allowed}.")
         return list(dict.fromkeys(values))
 
 
 class SweepDialog(QDialog):
-    def __init__(
-        self, workbench: Workbench, method: MethodSpec, learner: dict[str, Option], parent: QWidget
-    ) -> None:
+    def __init__(self, workbench: Workbench, method: MethodSpec, learner: dict[str, Option], parent: QWidget) -> None:
         super().__init__(parent)
         self.workbench, self.method, self.learner = workbench, method, learner
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -99,9 +93,7 @@ class SweepDialog(QDialog):
         grid.setContentsMargins(14, 12, 14, 12)
         grid.setColumnStretch(3, 1)
         for line, (word, axis) in enumerate(zip(("Vary", "and"), self.axes, strict=True)):
-            for place, widget in enumerate(
-                (label(word, "muted"), axis.choice, label("over", "muted"), axis.editor)
-            ):
+            for place, widget in enumerate((label(word, "muted"), axis.choice, label("over", "muted"), axis.editor)):
                 grid.addWidget(widget, line, place)
         self.baseline = QCheckBox("Run Euclidean at each k too, to judge against")
         self.baseline.setChecked(True)
@@ -163,11 +155,7 @@ class SweepDialog(QDialog):
             self.run.setEnabled(False)
             return
         fits = len({tuple(item for item in point.options if item[0] in self.learner) for point in points})
-        shared = (
-            ", which share one fit"
-            if fits == 1 < len(points)
-            else f", from {fits} fits" * (fits < len(points))
-        )
+        shared = ", which share one fit" if fits == 1 < len(points) else f", from {fits} fits" * (fits < len(points))
         styled(self.outcome, "small").setText(f"{counted(len(points), 'run')}{shared}.")
         self.run.setEnabled(True)
 
@@ -179,6 +167,4 @@ class SweepDialog(QDialog):
 
 
 def open_sweep(workbench: Workbench, method: MethodSpec, parent: QWidget) -> None:
-    workbench.with_options(
-        method.name, lambda learner, _: SweepDialog(workbench, method, learner, parent).open()
-    )
+    workbench.with_options(method.name, lambda learner, _: SweepDialog(workbench, method, learner, parent).open())

@@ -17,10 +17,7 @@ _MOST_RECENT = 4
 
 class Welcome(QWidget):
     def __init__(
-        self,
-        choose_file: Callable[[], None],
-        choose_folder: Callable[[], None],
-        open_path: Callable[[Path], None],
+        self, choose_file: Callable[[], None], choose_folder: Callable[[], None], open_path: Callable[[Path], None]
     ) -> None:
         super().__init__()
         self.open_path = open_path
@@ -30,9 +27,7 @@ class Welcome(QWidget):
             column(label("RECENT", "heading"), row(self.recent, STRETCH), spacing=8, margins=(0, 10, 0, 0))
         )
         self._recent.hide()
-        self.samples = {
-            key: _card(sample, partial(open_path, sample.path)) for key, sample in SAMPLES.items()
-        }
+        self.samples = {key: _card(sample, partial(open_path, sample.path)) for key, sample in SAMPLES.items()}
         opening = row(
             STRETCH,
             button("Open file…", choose_file, role="primary"),
@@ -45,9 +40,7 @@ class Welcome(QWidget):
             column(
                 _centred(self._picture("drop", 36)),
                 _centred(label("Drop a table, a folder of images or a project here", "title")),
-                _centred(
-                    label("CSV, Excel, Parquet, ARFF, NumPy, MATLAB, or a subfolder for each class", "muted")
-                ),
+                _centred(label("CSV, Excel, Parquet, ARFF, NumPy, MATLAB, or a subfolder for each class", "muted")),
                 opening,
                 margins=(24, 26, 24, 28),
             ),
@@ -57,9 +50,7 @@ class Welcome(QWidget):
         page = frame(
             column(
                 heading,
-                _centred(
-                    label("Learn a distance from your data, and see whether it beats Euclidean.", "muted")
-                ),
+                _centred(label("Learn a distance from your data, and see whether it beats Euclidean.", "muted")),
                 column(self.target, margins=(0, 14, 0, 14)),
                 label("OR TRY A SAMPLE", "heading"),
                 row(*self.samples.values(), spacing=10),
@@ -76,10 +67,7 @@ class Welcome(QWidget):
             clear(self.recent)
             for path in paths[:_MOST_RECENT]:
                 link = button(
-                    "",
-                    partial(self.open_path, path),
-                    icon="file" if path.suffix else "folder",
-                    help=str(path),
+                    "", partial(self.open_path, path), icon="file" if path.suffix else "folder", help=str(path)
                 )
                 link.setText(f" {literal(path.name, 20)}")
                 self.recent.addWidget(link)

@@ -40,9 +40,7 @@ def weights_plot(anatomies: Anatomies, shape: tuple[int, ...] | None, leading: s
     if not linear:
         return Remark("Weights can be read only from a metric that was fitted here and has no kernel.")
     shape = next((each.image_shape for _, each in linear if each.image_shape), shape)
-    if shape and (
-        pixels := [(key, each) for key, each in linear if np.asarray(each.weights).size == np.prod(shape)]
-    ):
+    if shape and (pixels := [(key, each) for key, each in linear if np.asarray(each.weights).size == np.prod(shape)]):
         return WeightPictures(pixels, shape)
     if not (named := [(key, each) for key, each in linear if each.names]):
         return Remark(
@@ -52,9 +50,7 @@ def weights_plot(anatomies: Anatomies, shape: tuple[int, ...] | None, leading: s
     keys, weights = [key for key, _ in named], np.array([each.weights for _, each in named]).T
     first = next((at for at, key in enumerate(keys) if key.name == leading), -1)
     order, names = np.argsort(-weights[:, first], kind="stable"), named[0][1].names or []
-    return BarTable(
-        "Feature weights", "Feature", [names[each] for each in order], keys, weights[order], percent=True
-    )
+    return BarTable("Feature weights", "Feature", [names[each] for each in order], keys, weights[order], percent=True)
 
 
 @dataclass(eq=False)
@@ -72,9 +68,7 @@ class WeightPictures(Plot):
         return 760, TITLE + len(self.anatomies) * (_NAME + 100)
 
     def rows(self) -> Rows:
-        rows: Rows = [
-            ["run", "picture", *(f"value {number + 1}" for number in range(int(np.prod(self.shape))))]
-        ]
+        rows: Rows = [["run", "picture", *(f"value {number + 1}" for number in range(int(np.prod(self.shape))))]]
         for key, each in self.anatomies:
             for number, values in enumerate(self._pictures(each)):
                 rows.append([key.name, f"direction {number}" if number else "weights", *values.tolist()])
@@ -88,41 +82,23 @@ class WeightPictures(Plot):
         """Blue for positive values and orange for negative ones. Colour channels are averaged."""
         plane = values.reshape(*self.shape[:2], -1).mean(axis=2, keepdims=True)
         plane = np.clip(plane / (np.quantile(np.abs(plane), 0.99) or 1), -1, 1)
-        blank, up, down = (
-            np.array(QColor(name).getRgb())[:3] for name in (theme.raised, theme.runs[1], theme.runs[6])
-        )
+        blank, up, down = (np.array(QColor(name).getRgb())[:3] for name in (theme.raised, theme.runs[1], theme.runs[6]))
         return blank + np.abs(plane) * (np.where(plane > 0, up, down) - blank)
 
     def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
         inner, aspect = box.adjusted(_MARGIN, 0, -6, 0), np.clip(self.shape[1] / self.shape[0], 0.5, 2)
-        high = min(
-            (inner.height() - TITLE) / len(self.anatomies) - _NAME - 4, 110, inner.width() / 4 / aspect
-        )
+        high = min((inner.height() - TITLE) / len(self.anatomies) - _NAME - 4, 110, inner.width() / 4 / aspect)
         step = high * aspect + 6
         draw_text(
-            painter,
-            QRectF(inner.left(), inner.top(), step + 14, TITLE - 4),
-            "Weights",
-            theme.text,
-            12,
-            bold=True,
+            painter, QRectF(inner.left(), inner.top(), step + 14, TITLE - 4), "Weights", theme.text, 12, bold=True
         )
         heading = QRectF(inner.left() + step + 14, inner.top(), inner.width() - step - 14, TITLE - 4)
-        draw_text(
-            painter,
-            heading,
-            "Leading directions (blue and orange: opposite signs)",
-            theme.text,
-            12,
-            bold=True,
-        )
+        draw_text(painter, heading, "Leading directions (blue and orange: opposite signs)", theme.text, 12, bold=True)
         for down, (key, each) in enumerate(self.anatomies):
             top = inner.top() + TITLE + down * (high + _NAME + 4)
             draw_heading(painter, QRectF(inner.left(), top - 2, inner.width(), _NAME), key, theme)
             for across, values in enumerate(self._pictures(each)[: int((inner.width() - 8) // step)]):
-                place = QRectF(
-                    inner.left() + across * step + (14 if across else 0), top + _NAME, step - 6, high
-                )
+                place = QRectF(inner.left() + across * step + (14 if across else 0), top + _NAME, step - 6, high)
                 if in_sight(painter, place):
                     draw_image(painter, place, as_image(self._levels(values, theme)))
             if each.directions is None:

@@ -26,9 +26,7 @@ class Axes:
     def __init__(self, panel: Panel, area: QRectF) -> None:
         self.panel, self.area = panel, area
         self.inside = area.adjusted(58 if panel.y.title else 46, TITLE, -18, -foot_of(panel))
-        whiskers = [
-            end for each in panel.series if each.marked for end in (each.low, each.high) if end is not None
-        ]
+        whiskers = [end for each in panel.series if each.marked for end in (each.low, each.high) if end is not None]
         self.left, self.right = panel.x.span([series.x for series in panel.series])
         self.bottom, self.top = panel.y.span([series.y for series in panel.series] + whiskers)
 
@@ -44,14 +42,10 @@ class Axes:
 
     def point(self, x: float, y: float) -> QPointF:
         across, down = self.pixels(x, y)
-        return QPointF(
-            np.nan_to_num(across, nan=self.inside.left()), np.nan_to_num(down, nan=self.inside.bottom())
-        )
+        return QPointF(np.nan_to_num(across, nan=self.inside.left()), np.nan_to_num(down, nan=self.inside.bottom()))
 
     def x_at(self, point: QPointF) -> float:
-        placed = float(
-            np.interp(point.x(), (self.inside.left(), self.inside.right()), (self.left, self.right))
-        )
+        placed = float(np.interp(point.x(), (self.inside.left(), self.inside.right()), (self.left, self.right)))
         return 10**placed if self.panel.x.log else placed
 
     def paint(self, painter: QPainter, theme: Theme) -> None:
@@ -101,26 +95,17 @@ class Axes:
             )
         painter.setPen(QColor(theme.border))
         painter.drawLines(grid)
-        below = QRectF(
-            self.area.left(), inside.bottom() + 20, 2 * (inside.center().x() - self.area.left()), 14
-        )
+        below = QRectF(self.area.left(), inside.bottom() + 20, 2 * (inside.center().x() - self.area.left()), 14)
         draw_text(painter, below, panel.x.title, theme.muted, 11, CENTRE)
         painter.save()
         painter.translate(self.area.left(), inside.center().y())
         painter.rotate(-90)
         draw_text(
-            painter,
-            QRectF(-self.area.height() / 2, 0, self.area.height(), 14),
-            panel.y.title,
-            theme.muted,
-            11,
-            CENTRE,
+            painter, QRectF(-self.area.height() / 2, 0, self.area.height(), 14), panel.y.title, theme.muted, 11, CENTRE
         )
         painter.restore()
 
-    def _fill(
-        self, painter: QPainter, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: QColor
-    ) -> None:
+    def _fill(self, painter: QPainter, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: QColor) -> None:
         across, down = self.pixels(np.append(x, x[::-1]), np.append(low, high[::-1]))
         shown = np.isfinite(across + down)
         painter.fillPath(arrayToQPath(across[shown], down[shown]), colour)
@@ -137,19 +122,14 @@ class Axes:
         if key.line != "none":
             width = 1 if series.faint or key.line == "area" else 2
             painter.strokePath(
-                arrayToQPath(across[shown], down[shown]),
-                pen_of(key, theme, width, 0.45 if series.faint else 1),
+                arrayToQPath(across[shown], down[shown]), pen_of(key, theme, width, 0.45 if series.faint else 1)
             )
         if series.marked and series.low is not None and series.high is not None:
             painter.setPen(QPen(faded(colour, 0.4), 1.2))
             ends = self.pixels(series.x, series.low)[1], self.pixels(series.x, series.high)[1]
             for x, low, high in zip(across, *ends, strict=True):
                 painter.drawLines(
-                    [
-                        QLineF(x, low, x, high),
-                        QLineF(x - 3, low, x + 3, low),
-                        QLineF(x - 3, high, x + 3, high),
-                    ]
+                    [QLineF(x, low, x, high), QLineF(x - 3, low, x + 3, low), QLineF(x - 3, high, x + 3, high)]
                 )
         if key.line == "none" or series.marked or shown.sum() == 1:
             for at in np.flatnonzero(shown):
@@ -200,9 +180,7 @@ class Axes:
         measured = np.concatenate([series.x for series in curves])
         gaps = np.nan_to_num(np.abs(self.pixels(measured, measured)[0] - pointer.x()), nan=np.inf)
         x = float(measured[gaps.argmin()])
-        readings = [
-            (each, float(np.interp(x, each.x, each.y))) for each in curves if each.x[0] <= x <= each.x[-1]
-        ]
+        readings = [(each, float(np.interp(x, each.x, each.y))) for each in curves if each.x[0] <= x <= each.x[-1]]
         return x, sorted(readings, key=lambda reading: -reading[1])
 
     def paint_handle(self, painter: QPainter, theme: Theme) -> None:

@@ -54,10 +54,7 @@ class BarTable(Plot):
         names = min(self._widest, max(0.25 * width, min(340, width - 100 * len(self.keys))))
         step = min((width - names) / len(self.keys), _WIDEST)
         return QRectF(
-            box.left() + _MARGIN + names + across * step,
-            box.top() + _HEAD + down * _LINE + 2,
-            step - 6,
-            _LINE - 4,
+            box.left() + _MARGIN + names + across * step, box.top() + _HEAD + down * _LINE + 2, step - 6, _LINE - 4
         )
 
     def _text(self, value: float) -> str:
@@ -78,9 +75,7 @@ class BarTable(Plot):
             line = QRectF(line.left(), first.top() + down * _LINE, line.width(), first.height())
             if not in_sight(painter, line):
                 continue
-            draw_text(
-                painter, line, self.items[down], theme.text, 12, RIGHT, elide=Qt.TextElideMode.ElideMiddle
-            )
+            draw_text(painter, line, self.items[down], theme.text, 12, RIGHT, elide=Qt.TextElideMode.ElideMiddle)
             for across, key in enumerate(self.keys):
                 value, cell = self.values[down, across], self.cell(down, across, box)
                 draw_box(painter, cell, theme.raised, radius=3)
@@ -102,9 +97,7 @@ class BarTable(Plot):
         if not self.clickable or (down := self._row_at(point, box)) is None:
             return None
         filled = np.flatnonzero(self.values[down]).tolist()
-        return next(
-            ((down, across) for across in filled if self.cell(down, across, box).contains(point)), None
-        )
+        return next(((down, across) for across in filled if self.cell(down, across, box).contains(point)), None)
 
     def tip_at(self, point: QPointF, box: QRectF) -> str:
         if (down := self._row_at(point, box)) is None:

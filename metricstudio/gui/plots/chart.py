@@ -25,9 +25,7 @@ class Chart(Plot):
         self.columns = columns
         self.panels = [panel for column in columns for panel in column]
         self.name = "; ".join(panel.title for panel in self.panels)
-        self.keys = (
-            list(dict.fromkeys(key for panel in self.panels for key in panel.keys)) if keys is None else keys
-        )
+        self.keys = list(dict.fromkeys(key for panel in self.panels for key in panel.keys)) if keys is None else keys
         self._legend = Legend([key.name for key in self.keys], legend_lines)
 
     @classmethod

@@ -43,17 +43,13 @@ def describe_cell(true: str, predicted: str) -> str:
     return f"{true} answered rightly" if true == predicted else f"{true} taken for {predicted}"
 
 
-def pair_table(
-    runs: Keyed, classes: Sequence[str], *, shares: bool = False
-) -> tuple[BarTable, ConfusedPairs]:
+def pair_table(runs: Keyed, classes: Sequence[str], *, shares: bool = False) -> tuple[BarTable, ConfusedPairs]:
     """The worst mistakes as a list, which stays readable with any number of classes."""
     found = ConfusedPairs.of([run.confusion for _, run in runs if run.confusion], _MOST_PAIRS)
     names = [f"{classes[true]} → {classes[predicted]}" for true, predicted in found.pairs]
     values = found.counts / found.totals[:, None] if shares else found.counts
     keys = [key for key, _ in runs]
-    return BarTable(
-        "Most confused pairs", "True → predicted", names, keys, values, shares, clickable=True
-    ), found
+    return BarTable("Most confused pairs", "True → predicted", names, keys, values, shares, clickable=True), found
 
 
 def cut_out(key: Key, confusion: Confusion, shown: np.ndarray, classes: int) -> Matrix:
@@ -161,9 +157,7 @@ class ConfusionPlot(Plot):
                 self._paint_cells(painter, matrix, square, theme)
                 self._paint_names(painter, square, square.left() == squares[0].left(), theme)
         self._paint_scale(
-            painter,
-            QRectF(box.left() + _MARGIN, box.bottom() - _FOOT, box.width() - 2 * _MARGIN, _FOOT),
-            theme,
+            painter, QRectF(box.left() + _MARGIN, box.bottom() - _FOOT, box.width() - 2 * _MARGIN, _FOOT), theme
         )
 
     def paint_over(self, painter: QPainter, box: QRectF, theme: Theme, pointer: QPointF | None) -> None:
@@ -181,9 +175,7 @@ class ConfusionPlot(Plot):
                 (each.key._replace(line="none"), each.key.name, f"{each.counts[down, across]:,} of {total}")
                 for each in self.matrices
             ]
-            draw_readout(
-                painter, pointer, describe_cell(self.names[down], self.names[across]), readings, theme
-            )
+            draw_readout(painter, pointer, describe_cell(self.names[down], self.names[across]), readings, theme)
 
     def _text(self, value: float) -> str:
         return f"{100 * value:.{0 if value >= 0.095 else 1}f}%" if self.shares else f"{value:,.0f}"
@@ -191,9 +183,7 @@ class ConfusionPlot(Plot):
     def _paint_cells(self, painter: QPainter, matrix: Matrix, square: QRectF, theme: Theme) -> None:
         values, places = self.values(matrix), np.argwhere(matrix.counts)
         depths = 0.12 + 0.88 * values[matrix.counts > 0] / self.top
-        blank, deep, grey = (
-            np.array(QColor(name).getRgb()) for name in (theme.raised, theme.bad, theme.outline)
-        )
+        blank, deep, grey = (np.array(QColor(name).getRgb()) for name in (theme.raised, theme.bad, theme.outline))
         right = places[:, 0] == places[:, 1]
         colours = np.where(right[:, None], (blank + 2 * grey) / 3, blank + depths[:, None] * (deep - blank))
         step = square.width() / len(self.names)
@@ -216,10 +206,7 @@ class ConfusionPlot(Plot):
         for place, name in enumerate(self.names):
             if with_rows:
                 box = QRectF(
-                    square.left() - self._label_width,
-                    square.top() + place * step,
-                    self._label_width - 5,
-                    step,
+                    square.left() - self._label_width, square.top() + place * step, self._label_width - 5, step
                 )
                 draw_text(painter, box, name, muted, size, RIGHT, elide=Qt.TextElideMode.ElideMiddle)
             painter.save()

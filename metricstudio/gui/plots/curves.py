@@ -36,10 +36,7 @@ def cmc_panel(runs: Keyed) -> Panel:
     last = max(2, *(each.x[-1] for each in series))
     x = Axis("Rank", (1, last), log=last > 20, whole=True)
     return Panel(
-        "CMC: a match within the first results",
-        x,
-        Axis("Queries matched", _up_to_all(series), percent=True),
-        series,
+        "CMC: a match within the first results", x, Axis("Queries matched", _up_to_all(series), percent=True), series
     )
 
 
@@ -47,10 +44,7 @@ def refusal_panel(runs: Keyed) -> Panel:
     series = _series(runs, "refusal")
     x = Axis("Queries answered", (0, 1), percent=True)
     return Panel(
-        "Refusing the most distant queries",
-        x,
-        Axis("Answers right", _up_to_all(series), percent=True),
-        series,
+        "Refusing the most distant queries", x, Axis("Answers right", _up_to_all(series), percent=True), series
     )
 
 

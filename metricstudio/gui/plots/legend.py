@@ -16,9 +16,7 @@ _MOST_READINGS = 10
 
 
 def pen_of(key: Key, theme: Theme, width: float = 2, opacity: float = 1) -> QPen:
-    pen = QPen(
-        faded(key.colour(theme), opacity), width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.BevelJoin
-    )
+    pen = QPen(faded(key.colour(theme), opacity), width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.BevelJoin)
     if key.line in _DASHES:
         pen.setDashPattern(_DASHES[key.line])
     return pen
@@ -76,9 +74,7 @@ class Legend:
     def height(self, width: float) -> float:
         return max((place.bottom() + 4 for place in self._places(width)), default=0)
 
-    def paint(
-        self, painter: QPainter, box: QRectF, theme: Theme, swatch: Callable[[int, QPointF], None]
-    ) -> None:
+    def paint(self, painter: QPainter, box: QRectF, theme: Theme, swatch: Callable[[int, QPointF], None]) -> None:
         """Along the foot of `box`. `swatch` paints the sign of one name around a point."""
         top = box.bottom() - self.height(box.width())
         places = [place.translated(box.left(), top) for place in self._places(box.width())]
@@ -103,25 +99,13 @@ def beside(pointer: QPointF, width: float, height: float, within: QRectF) -> QRe
 
 
 def draw_readout(
-    painter: QPainter,
-    pointer: QPointF,
-    title: str,
-    readings: Sequence[tuple[Key | None, str, str]],
-    theme: Theme,
+    painter: QPainter, pointer: QPointF, title: str, readings: Sequence[tuple[Key | None, str, str]], theme: Theme
 ) -> None:
     """A card of names and values. The painter's clip says how far it may reach."""
     if len(readings) > _MOST_READINGS:
-        readings = [
-            *readings[: _MOST_READINGS - 1],
-            (None, f"and {len(readings) - _MOST_READINGS + 1} more", ""),
-        ]
-    widths = [
-        (26 if key else 0) + text_width(name, 12) + text_width(value, 12) + 16
-        for key, name, value in readings
-    ]
-    width = min(
-        max([text_width(title, 12, bold=True), *widths]) + 20, 340, painter.clipBoundingRect().width() - 4
-    )
+        readings = [*readings[: _MOST_READINGS - 1], (None, f"and {len(readings) - _MOST_READINGS + 1} more", "")]
+    widths = [(26 if key else 0) + text_width(name, 12) + text_width(value, 12) + 16 for key, name, value in readings]
+    width = min(max([text_width(title, 12, bold=True), *widths]) + 20, 340, painter.clipBoundingRect().width() - 4)
     card = beside(pointer, round(width), LINE * (len(readings) + 1) + 12, painter.clipBoundingRect())
     draw_box(painter, card.translated(0, 2), faded("#000000", 0.08))
     draw_box(painter, card, theme.surface, theme.outline)
@@ -131,7 +115,5 @@ def draw_readout(
         line.translate(0, LINE)
         if key:
             draw_swatch(painter, QPointF(line.left() + 10, line.center().y()), key, theme)
-        draw_text(
-            painter, line.adjusted(26 if key else 0, 0, -text_width(value, 12) - 6, 0), name, theme.muted, 12
-        )
+        draw_text(painter, line.adjusted(26 if key else 0, 0, -text_width(value, 12) - 6, 0), name, theme.muted, 12)
         draw_text(painter, line, value, theme.text, 12, RIGHT)

@@ -42,9 +42,7 @@ class MapPlot(Plot):
         self._count = len(classes)
         self._kinds = ["Test row", "Training row"][: 1 if self.sample.tested.all() else 2]
         self._legend = Legend(
-            [*_KINDS[: len(self._kinds)], *(dataset.classes[label] for label in classes)],
-            self.legend_lines,
-            14,
+            [*_KINDS[: len(self._kinds)], *(dataset.classes[label] for label in classes)], self.legend_lines, 14
         )
 
     def parts(self) -> list[Plot]:
@@ -65,17 +63,9 @@ class MapPlot(Plot):
         dataset = self.pictures.dataset
         for key, points in self.maps:
             if not isinstance(points, str):
-                for row, tested, point in zip(
-                    self.sample.rows, self.sample.tested, points.tolist(), strict=True
-                ):
+                for row, tested, point in zip(self.sample.rows, self.sample.tested, points.tolist(), strict=True):
                     rows.append(
-                        [
-                            key.name,
-                            dataset.id_of(row),
-                            dataset.label_of(row),
-                            "test" if tested else "training",
-                            *point,
-                        ]
+                        [key.name, dataset.id_of(row), dataset.label_of(row), "test" if tested else "training", *point]
                     )
         return rows
 
@@ -84,8 +74,7 @@ class MapPlot(Plot):
         count, width = len(self.maps), box.width() - 2 * _MARGIN + _GAP
         height = box.height() - self._legend.height(box.width() - 2 * _MARGIN)
         across = max(
-            range(1, count + 1),
-            key=lambda n: (min(1.25 * width / n, height / math.ceil(count / n) - _TITLE), -n),
+            range(1, count + 1), key=lambda n: (min(1.25 * width / n, height / math.ceil(count / n) - _TITLE), -n)
         )
         wide, high = width / across, height / math.ceil(count / across)
         return [
@@ -105,9 +94,7 @@ class MapPlot(Plot):
             if not isinstance(points, str):
                 low, high = points.min(axis=0), points.max(axis=0)
                 scale = ((high - low) / (frame.width() - 2 * _INSET, frame.height() - 2 * _INSET)).max() or 1
-                placed.append(
-                    (frame, (points - (low + high) / 2) / scale * (1, -1) + frame.center().toTuple())
-                )
+                placed.append((frame, (points - (low + high) / 2) / scale * (1, -1) + frame.center().toTuple()))
         return placed
 
     def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
@@ -120,18 +107,14 @@ class MapPlot(Plot):
         styles = [style_of(number, theme, self._count) for number in (*range(self._count), -1)]
         tested = self.sample.tested
         bright = np.ones(len(tested), bool) if self.picked is None else np.isin(self.sample.rows, self.picked)
-        order = np.lexsort(
-            (np.random.default_rng(0).random(len(tested)), tested, bright)
-        )  # no class lies on top
+        order = np.lexsort((np.random.default_rng(0).random(len(tested)), tested, bright))  # no class lies on top
         looks = [
             styles[number] if lit else (theme.outline, 0)
             for number, lit in zip(self._numbers[order], bright[order], strict=True)
         ]
         for frame, pixels in self.pixels(box):
             if in_sight(painter, frame):
-                radius = round(
-                    float(np.clip(0.22 * math.sqrt(frame.width() * frame.height() / len(order)), 2, 3.6)), 1
-                )
+                radius = round(float(np.clip(0.22 * math.sqrt(frame.width() * frame.height() / len(order)), 2, 3.6)), 1)
                 x, y = pixels[order].T.tolist()
                 draw_markers(painter, zip(x, y, looks, tested[order].tolist(), strict=True), radius)
 
@@ -159,9 +142,7 @@ class MapPlot(Plot):
         middle = outline.boundingRect().center()
         for frame, pixels in self.pixels(box):
             if frame.contains(middle):
-                inside = [
-                    outline.containsPoint(QPointF(x, y), Qt.FillRule.WindingFill) for x, y in pixels.tolist()
-                ]
+                inside = [outline.containsPoint(QPointF(x, y), Qt.FillRule.WindingFill) for x, y in pixels.tolist()]
                 return self.sample.rows[inside]
         return self.sample.rows[:0]
 
@@ -181,9 +162,7 @@ class MapPlot(Plot):
             draw_box(painter, card, theme.surface, theme.outline)
             self.pictures.paint(painter, card.adjusted(8, 8, -8, -54), row, theme, theme.accent_text)
             line = QRectF(card.left() + 6, card.bottom() - 51, card.width() - 12, 16)
-            draw_text(
-                painter, line, self.pictures.label(row) or "No class", theme.text, 12, CENTRE, bold=True
-            )
+            draw_text(painter, line, self.pictures.label(row) or "No class", theme.text, 12, CENTRE, bold=True)
             draw_text(
                 painter,
                 line.translated(0, 16),
@@ -194,10 +173,5 @@ class MapPlot(Plot):
                 elide=Qt.TextElideMode.ElideLeft,
             )
             draw_text(
-                painter,
-                line.translated(0, 30),
-                self._kinds[not self.sample.tested[hovered]],
-                theme.muted,
-                11,
-                CENTRE,
+                painter, line.translated(0, 30), self._kinds[not self.sample.tested[hovered]], theme.muted, 11, CENTRE
             )

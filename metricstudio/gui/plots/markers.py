@@ -26,9 +26,7 @@ def style_of(number: int, theme: Theme, classes: int) -> tuple[str, int]:
     return colours[number % len(colours)], shape % len(_CORNERS)
 
 
-def draw_marker(
-    painter: QPainter, centre: QPointF, colour: str, shape: int, solid: bool, radius: float
-) -> None:
+def draw_marker(painter: QPainter, centre: QPointF, colour: str, shape: int, solid: bool, radius: float) -> None:
     painter.setPen(Qt.PenStyle.NoPen if solid else QPen(faded(colour, 0.55), 0.9))
     painter.setBrush(faded(colour, 0.95) if solid else Qt.BrushStyle.NoBrush)
     if corners := _CORNERS[shape]:

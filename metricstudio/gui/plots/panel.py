@@ -85,13 +85,9 @@ class Axis:
         else:
             start, end = (10**low, 10**high) if self.log else (low, high)
             unit = 10.0 ** math.floor(math.log10((end - start) / most))
-            step = next(
-                unit * factor for factor in (1, 2, 5, 10, 20) if (end - start) / (unit * factor) <= most
-            )
+            step = next(unit * factor for factor in (1, 2, 5, 10, 20) if (end - start) / (unit * factor) <= most)
             step = max(step, 1.0) if self.whole else step
-            values = [
-                step * multiple for multiple in range(math.ceil(start / step), math.floor(end / step) + 1)
-            ]
+            values = [step * multiple for multiple in range(math.ceil(start / step), math.floor(end / step) + 1)]
         return [
             (place, f"{100 * value:.6g}%" if self.percent else f"{value:,.8g}")
             for place, value in zip(self.placed(values), values, strict=True)

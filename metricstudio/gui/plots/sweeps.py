@@ -23,13 +23,7 @@ def _figure_axis(figure: str) -> Axis:
 
 
 def _measured(
-    key: Key,
-    x: Sequence[float],
-    runs: Sequence[Run],
-    figure: str,
-    titles: dict[Run, str],
-    *,
-    whiskers: bool = False,
+    key: Key, x: Sequence[float], runs: Sequence[Run], figure: str, titles: dict[Run, str], *, whiskers: bool = False
 ) -> Series:
     axis, estimates = _figure_axis(figure), [run.estimates[figure] for run in runs]
     captions = tuple(
@@ -55,9 +49,7 @@ def hashing_panels(runs: Keyed) -> list[Panel]:
     keys = {run: key for key, run in runs}
     titles = {run: key.name for run, key in keys.items()}
     found = hashing_series(list(keys))
-    celled = [
-        run for run in keys if run.method.approximate and not run.method.hashed and "recall" in run.estimates
-    ]
+    celled = [run for run in keys if run.method.approximate and not run.method.hashed and "recall" in run.estimates]
     twins = {run.method.unhashed for run in celled}
     exact = {
         run: keys[run]._replace(name=f"{titles[run]}, exact", line="dotted")
@@ -68,9 +60,7 @@ def hashing_panels(runs: Keyed) -> list[Panel]:
     errors, recalls = [], []
     for run, key in exact.items():
         if bits:
-            errors.append(
-                Series(key, np.array([bits[0] / 1.2, bits[-1] * 1.2]), np.full(2, run.metrics["error"]))
-            )
+            errors.append(Series(key, np.array([bits[0] / 1.2, bits[-1] * 1.2]), np.full(2, run.metrics["error"])))
         caption = f"{key.name}\n{_speed(run):,.0f} queries a second"
         recalls.append(Series(key, np.array([_speed(run)]), np.ones(1), marked=True, captions=(caption,)))
     for each in found:
@@ -82,13 +72,7 @@ def hashing_panels(runs: Keyed) -> list[Panel]:
     for method in dict.fromkeys(run.method.unhashed for run in celled):
         members = sorted((run for run in celled if run.method.unhashed == method), key=_speed)
         recalls.append(
-            _measured(
-                Key(f"{method.title}, cells", next(inks)),
-                list(map(_speed, members)),
-                members,
-                "recall",
-                titles,
-            )
+            _measured(Key(f"{method.title}, cells", next(inks)), list(map(_speed, members)), members, "recall", titles)
         )
     panels = []
     if found:
@@ -112,9 +96,7 @@ def sweep_panel(runs: Keyed, option: str, curves: Sequence[SweepCurve], figure: 
     titles = {run: key.name for run, key in keys.items()}
     values = sorted({value for curve in curves for value in curve.values}, key=value_order)
     numeric = all(map(is_number, values))
-    places = dict(
-        zip(values, np.array(values if numeric else range(len(values)), float).tolist(), strict=True)
-    )
+    places = dict(zip(values, np.array(values if numeric else range(len(values)), float).tolist(), strict=True))
     x = Axis(option, marks=tuple((place, format_value(value)) for value, place in places.items()))
     steps = np.diff(list(places.values()))
     if not numeric:
@@ -124,19 +106,13 @@ def sweep_panel(runs: Keyed, option: str, curves: Sequence[SweepCurve], figure: 
     series, inks = [], _inks([])
     for curve in curves:
         if all(figure in run.estimates for run in curve.runs):
-            title = (
-                curve.method.title.replace(f"{DEFAULT_BITS}-bit ", "")
-                if option == "bits"
-                else curve.method.title
-            )
+            title = curve.method.title.replace(f"{DEFAULT_BITS}-bit ", "") if option == "bits" else curve.method.title
             key = Key(title, next(inks), "solid" if any(map(is_number, curve.values)) else "none")
             points = list(zip(curve.values, curve.runs, strict=True))
             numbers = [point for point in points if is_number(point[0])]
             for joined in filter(None, [numbers, *([point] for point in points if not is_number(point[0]))]):
                 across, members = [places[value] for value, _ in joined], [run for _, run in joined]
-                series.append(
-                    _measured(key, across, members, figure, titles, whiskers=len(curves) <= _MOST_WHISKERED)
-                )
+                series.append(_measured(key, across, members, figure, titles, whiskers=len(curves) <= _MOST_WHISKERED))
     y = _figure_axis(figure)
     return Panel(f"{y.title} against {option}", x, y, tuple(series))
 

@@ -63,9 +63,7 @@ class ThresholdPlot(Plot):
             Series(kind, (edges[1:] + edges[:-1]) / 2, scores.histogram(pairs))
             for kind, pairs in ((SAME, scores.same), (DIFFERENT, scores.different))
         )
-        x = Axis(
-            "", (edges[0], edges[-1]), whole=scores.in_bits, meaning="Bits" if scores.in_bits else "Distance"
-        )
+        x = Axis("", (edges[0], edges[-1]), whole=scores.in_bits, meaning="Bits" if scores.in_bits else "Distance")
         y = Axis("", (0, 1.25 * float(np.max([each.y for each in series]))), percent=True, meaning="Pairs")
         title = f"Pairs by distance{' in bits' if scores.in_bits else ''}: {key.name}"
         self.panel = Panel(title, x, y, series, rule=threshold)
@@ -82,26 +80,15 @@ class ThresholdPlot(Plot):
     def _table(self) -> list[tuple[Key, list[tuple[str, int, bool]]]]:
         decided = self.decisions
         return [
-            (
-                SAME,
-                [
-                    ("true accepts", decided.true_accepts, True),
-                    ("false rejects", decided.false_rejects, False),
-                ],
-            ),
+            (SAME, [("true accepts", decided.true_accepts, True), ("false rejects", decided.false_rejects, False)]),
             (
                 DIFFERENT,
-                [
-                    ("false accepts", decided.false_accepts, False),
-                    ("true rejects", decided.true_rejects, True),
-                ],
+                [("false accepts", decided.false_accepts, False), ("true rejects", decided.true_rejects, True)],
             ),
         ]
 
     def rows(self) -> Rows:
-        counts: Rows = [
-            [name, self.threshold, count] for _, cells in self._table() for name, count, _ in cells
-        ]
+        counts: Rows = [[name, self.threshold, count] for _, cells in self._table() for name, count, _ in cells]
         return [*(line[:3] for line in Chart.of(self.panel).rows()), *counts]
 
     def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:

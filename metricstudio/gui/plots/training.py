@@ -22,9 +22,7 @@ def _curves(traces: Traces, quantity: str, line: str) -> list[Series]:
     """One curve a stage. The latest stage stands out; those before it were trials."""
     series = []
     for key, events in traces:
-        points = [
-            event for event in events if isinstance(event, LossPoint) and getattr(event, quantity) is not None
-        ]
+        points = [event for event in events if isinstance(event, LossPoint) and getattr(event, quantity) is not None]
         stages = [list(stage) for _, stage in groupby(points, lambda point: point.stage)]
         for stage in stages:
             steps, values = np.array([(point.step, getattr(point, quantity)) for point in stage]).T
@@ -36,30 +34,21 @@ def _curves(traces: Traces, quantity: str, line: str) -> list[Series]:
 def _losses(traces: Traces) -> Panel:
     series = (*_curves(traces, "training", "solid"), *_curves(traces, "validation", "dotted"))
     return Panel(
-        "Loss: training, and validation (dotted)",
-        Axis(whole=True, meaning="Step"),
-        Axis(meaning="Loss"),
-        series,
+        "Loss: training, and validation (dotted)", Axis(whole=True, meaning="Step"), Axis(meaning="Loss"), series
     )
 
 
 def _violated(traces: Traces) -> Panel:
     series = tuple(_curves(traces, "violated", "solid"))
-    return Panel(
-        "Pairs that violate the margin", Axis("Step", whole=True), Axis(percent=True, meaning="Pairs"), series
-    )
+    return Panel("Pairs that violate the margin", Axis("Step", whole=True), Axis(percent=True, meaning="Pairs"), series)
 
 
 def _spectra(traces: Traces) -> Panel:
     series = []
     for key, events in traces:
         if spectra := [event.values for event in events if isinstance(event, Spectrum)]:
-            series.append(
-                Series(key._replace(line="solid"), np.arange(1, len(spectra[-1]) + 1), np.array(spectra[-1]))
-            )
-    return Panel(
-        "Eigenvalues of the metric", Axis("Direction", whole=True), Axis(meaning="Eigenvalue"), tuple(series)
-    )
+            series.append(Series(key._replace(line="solid"), np.arange(1, len(spectra[-1]) + 1), np.array(spectra[-1])))
+    return Panel("Eigenvalues of the metric", Axis("Direction", whole=True), Axis(meaning="Eigenvalue"), tuple(series))
 
 
 def _candidates(traces: Traces) -> Panel:
@@ -74,9 +63,7 @@ def _candidates(traces: Traces) -> Panel:
                     np.arange(1, len(tried) + 1),
                     np.array([each.score for each in tried]),
                     filled=tuple(each.kept for each in tried),
-                    captions=tuple(
-                        f"{key.name}\n{each.label}\n{each.measure}: {each.score:.2%}" for each in tried
-                    ),
+                    captions=tuple(f"{key.name}\n{each.label}\n{each.measure}: {each.score:.2%}" for each in tried),
                 )
             )
     x = Axis("Setting tried (filled: kept)", whole=True)

@@ -183,9 +183,7 @@ class View(QWidget):
             menu.popup(place)
 
     def _choose_file(self, figure: Plot, suffix: str) -> None:
-        dialog = QFileDialog(
-            self, "Save the figure", file_stem(figure) + suffix, f"{FORMATS[suffix]} (*{suffix})"
-        )
+        dialog = QFileDialog(self, "Save the figure", file_stem(figure) + suffix, f"{FORMATS[suffix]} (*{suffix})")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

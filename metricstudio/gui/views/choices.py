@@ -35,9 +35,7 @@ class NarrowChoice(Choice):
         look = QStyleOptionComboBox()
         self.initStyleOption(look)
         room = self.width() - (30 if look.currentIcon.isNull() else 50)
-        look.currentText = self.fontMetrics().elidedText(
-            self.currentText(), Qt.TextElideMode.ElideRight, room
-        )
+        look.currentText = self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideRight, room)
         with QPainter(self) as painter:
             self.style().drawComplexControl(QStyle.ComplexControl.CC_ComboBox, look, painter, self)
             self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, look, painter, self)

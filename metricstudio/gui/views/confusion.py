@@ -29,9 +29,7 @@ class ConfusionView(View):
     def build(self) -> QWidget:
         self.canvas, self.tray = self.add_canvas(), Tray(self)
         self.canvas.picked.connect(self.pick)
-        self.form = self.add_choice(
-            "How to show the mistakes.", {"Matrices": False, "Most confused pairs": True}
-        )
+        self.form = self.add_choice("How to show the mistakes.", {"Matrices": False, "Most confused pairs": True})
         self.unit = self.add_choice(
             "Numbers of queries, or their share of the true class.", {"Counts": False, "Row shares": True}
         )
@@ -68,13 +66,9 @@ class ConfusionView(View):
         entries, chosen = self.session.compared, None
         if self.tray.group and self._picked and self._picked[0] in entries:
             chosen = entries.index(self._picked[0]), *self._picked[1:]
-        plot, scope = (self._pair_table if self.form.currentData() else self._matrices)(
-            self.keyed_runs(), chosen
-        )
+        plot, scope = (self._pair_table if self.form.currentData() else self._matrices)(self.keyed_runs(), chosen)
         self.canvas.show_plot(plot)
-        self.caption.setText(
-            f"{scope}Click a cell to see its queries. {self.over_splits('Summed over {} splits.')}"
-        )
+        self.caption.setText(f"{scope}Click a cell to see its queries. {self.over_splits('Summed over {} splits.')}")
 
     def _matrices(self, runs: Keyed, chosen: tuple[int, int, int] | None) -> tuple[Plot, str]:
         classes = self.result.dataset.classes

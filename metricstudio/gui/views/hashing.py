@@ -54,9 +54,7 @@ class HashingView(View):
         self._subject = most_telling(entries, self.session).method if entries else None
         target.setVisible(self._subject is not None and not run.issuperset(hashing_study(self._subject)))
         if self._subject:
-            name = self.fontMetrics().elidedText(
-                self._subject.unhashed.title, Qt.TextElideMode.ElideRight, 200
-            )
+            name = self.fontMetrics().elidedText(self._subject.unhashed.title, Qt.TextElideMode.ElideRight, 200)
             target.setText(f"Try {name} at {_LENGTHS}".replace("&", "&&"))
             target.setToolTip(
                 tip("Runs the selected method at each code length, by Hamming distance alone and re-ranked.")
@@ -64,9 +62,7 @@ class HashingView(View):
         self._enable()
 
     def why_not(self) -> str | None:
-        if any(
-            entry.method.hashed or (entry.run and "recall" in entry.run.estimates) for entry in self.finished
-        ):
+        if any(entry.method.hashed or (entry.run and "recall" in entry.run.estimates) for entry in self.finished):
             return None
         self._offer_study(self.first_study)
         if not self.finished:
@@ -78,10 +74,7 @@ class HashingView(View):
         keyed = self.keyed_runs(self.finished)
         self.canvas.show_plot(Chart([[panel] for panel in hashing_panels(keyed)]))
         runs = [run for _, run in keyed]
-        styled(
-            self.study,
-            "link" if len({run.method.bits for run in runs if run.method.hashed}) > 1 else "primary",
-        )
+        styled(self.study, "link" if len({run.method.bits for run in runs if run.method.hashed}) > 1 else "primary")
         self.caption.setText("Every hashed run, ticked or not. Speeds were measured on this computer.")
         winner = winner_remark([run for run in runs if run.method.approximate])
         say(self.remarks, " ".join(filter(None, (speed_remark(runs), winner))))

@@ -73,9 +73,7 @@ class MapView(View):
             self.keyed_metrics(),
         )
         shown = [(key, run.metric, False) for key, run in keyed[:MOST_METRICS] if run.metric]
-        shown[:0] = [
-            (_BEFORE, metric, True) for _, metric, _ in shown if not isinstance(metric.encoder, Embedding)
-        ][:1]
+        shown[:0] = [(_BEFORE, metric, True) for _, metric, _ in shown if not isinstance(metric.encoder, Embedding)][:1]
         tasks: dict[Hashable, Callable[[], object]] = {
             (before or metric, sample, how): partial(map_of, dataset, metric, sample.rows, how, before=before)
             for _, metric, before in shown

@@ -53,9 +53,5 @@ class MetricView(View):
 
     def _weights(self, found: Anatomies) -> Plot:
         if not self.has_data:
-            return Remark(
-                "Weights are set against each feature's spread, which needs the data. Locate it to see them."
-            )
-        return weights_plot(
-            found, self.pictures.shape, most_telling(self.session.compared, self.session).title
-        )
+            return Remark("Weights are set against each feature's spread, which needs the data. Locate it to see them.")
+        return weights_plot(found, self.pictures.shape, most_telling(self.session.compared, self.session).title)

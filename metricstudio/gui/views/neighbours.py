@@ -38,9 +38,7 @@ class NeighboursView(View):
         self.editor = RowEditor(self.ask, self.leave_guest)
         self.new = button("New query…", self._new_query, role="link")
         self.back = button("Back to the test queries", self.leave_guest, role="link")
-        self.previous = button(
-            "", partial(self.step, -1), role="icon", icon="left", help="Previous query (Left)."
-        )
+        self.previous = button("", partial(self.step, -1), role="icon", icon="left", help="Previous query (Left).")
         self.next = button("", partial(self.step, 1), role="icon", icon="right", help="Next query (Right).")
         self.position = label(role="small")
         self.position.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -96,9 +94,7 @@ class NeighboursView(View):
     def _new_query(self) -> None:
         dataset, shown = self.result.dataset, self.canvas.plot
         if dataset.images is None:
-            self.editor.start(
-                dataset, self.pictures.cells(shown.query if isinstance(shown, NeighbourGrid) else 0)
-            )
+            self.editor.start(dataset, self.pictures.cells(shown.query if isinstance(shown, NeighbourGrid) else 0))
             self.invalidate()
             return
         dialog = QFileDialog(self, "Choose an image to search with")
@@ -127,10 +123,7 @@ class NeighboursView(View):
         self._asker = asker = self._asker or Asker()
         runs = self.keyed_runs()
         replies = self.computed(
-            {
-                (run.folds[0], data, query): partial(asker.ask, self.result, run, data, query)
-                for _, run in runs
-            }
+            {(run.folds[0], data, query): partial(asker.ask, self.result, run, data, query) for _, run in runs}
         )
         return [
             Strip(key, reply.rows, reply.distances, reply.predicted, _in_bits(run))
@@ -157,18 +150,9 @@ class NeighboursView(View):
             )
             if fold.hamming:
                 bits, rows = (each[place] for each in fold.hamming)
-                before = key._replace(
-                    name="Its Hamming order" if run.method.counts_bits else "Its order by code"
-                )
+                before = key._replace(name="Its Hamming order" if run.method.counts_bits else "Its order by code")
                 strips.append(
-                    Strip(
-                        before,
-                        rows[rows >= 0],
-                        bits[rows >= 0],
-                        None,
-                        run.method.counts_bits,
-                        "before re-ranking",
-                    )
+                    Strip(before, rows[rows >= 0], bits[rows >= 0], None, run.method.counts_bits, "before re-ranking")
                 )
         return strips
 
@@ -206,14 +190,10 @@ class NeighboursView(View):
         position = queries.position(query, int(splits[current or 0]))
         if position is not None:
             split, place = queries.place(position)
-            self._show(
-                query, self._tested(split, place), self.over_splits(f"Tested on split {split + 1} of {{}}. ")
-            )
+            self._show(query, self._tested(split, place), self.over_splits(f"Tested on split {split + 1} of {{}}. "))
         elif self.has_data:
             self._show(
-                query,
-                self._asked(queries.dataset, query),
-                "Not a test query. The metrics may have learned from it. ",
+                query, self._asked(queries.dataset, query), "Not a test query. The metrics may have learned from it. "
             )
         else:
             self.canvas.show_plot(Remark("This row was no test query, and searching for it needs the data."))

@@ -34,10 +34,7 @@ class QueryFilter(QFrame):
         self.kind = NarrowChoice("Which queries to step through, over all the splits.", 152)
         for text, kind in _KINDS.items():
             self.kind.addItem(text, kind)
-        self.subject, self.rival = (
-            RunChoice("The run to judge.", 124),
-            RunChoice("The run to judge it against.", 124),
-        )
+        self.subject, self.rival = (RunChoice("The run to judge.", 124), RunChoice("The run to judge it against.", 124))
         self.against = label("against", "small")
         self.classes = NarrowChoice("Only the queries of one class.", 112)
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
@@ -63,9 +60,7 @@ class QueryFilter(QFrame):
         """Follow the session, and say whether another group has been picked."""
         entries, group = self.session.compared, self.session.selection.group
         self.subject.offer(entries, most_telling(entries, self.session))
-        self.rival.offer(
-            entries, next((entry for entry in entries if entry is not self.subject.entry), entries[0])
-        )
+        self.rival.offer(entries, next((entry for entry in entries if entry is not self.subject.entry), entries[0]))
         if queries is not self.listed:
             self.listed, self._labels = queries, np.unique(queries.labels)
             self.classes.clear()

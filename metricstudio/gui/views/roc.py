@@ -71,9 +71,7 @@ class RocView(View):
             )
         panel = plain = roc_panel(self.keyed_runs(), log=self.axis.currentData())
         if len(shown.run.folds) > 1:  # the ring lies on this split's own curve, not on the mean
-            own = Series(
-                self._key._replace(line="solid"), fold.curves["roc"].x, fold.curves["roc"].y, faint=True
-            )
+            own = Series(self._key._replace(line="solid"), fold.curves["roc"].x, fold.curves["roc"].y, faint=True)
             panel = replace(
                 panel, title=f"ROC: mean ± 1 SD, and split {number + 1} (thin)", series=(*panel.series, own)
             )
@@ -107,9 +105,7 @@ class RocView(View):
         self.caption.setText(f"{how}{missing}")
         self.cut = ThresholdPlot(self._key, scores, float(threshold))
         self.histograms.show_plot(self.cut)
-        self.pairs.show_plot(
-            WorstPairs(self.pictures, self._key, scores.worst(threshold, _WORST), scores.in_bits)
-        )
+        self.pairs.show_plot(WorstPairs(self.pictures, self._key, scores.worst(threshold, _WORST), scores.in_bits))
         self.chart.ring = self._key, self.cut.decisions.false_accept_rate, self.cut.decisions.true_accept_rate
         self.canvas.viewport().update()
 

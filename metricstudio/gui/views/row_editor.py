@@ -40,11 +40,7 @@ class RowEditor(QFrame):
     def _name_column(self) -> None:
         assert self.like is not None
         columns, place = self.like.columns, len(split_cells(self.line.text()[: self.line.cursorPosition()]))
-        where = (
-            f"Column {place:,} of {len(columns):,}: {columns[place - 1].name}. "
-            if place <= len(columns)
-            else ""
-        )
+        where = f"Column {place:,} of {len(columns):,}: {columns[place - 1].name}. " if place <= len(columns) else ""
         styled(self.hint, "small").setText(f"{where}Change values or paste a row, then press Enter.")
         styled(self.line, "")
 

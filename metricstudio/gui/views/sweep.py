@@ -40,21 +40,13 @@ class SweepView(View):
         runs = [run for curve in sweeps[option] for run in curve.runs]
         _offer(
             self.figure,
-            {
-                each.title: name
-                for name, each in FIGURES.items()
-                if all(name in run.estimates for run in runs)
-            },
+            {each.title: name for name, each in FIGURES.items() if all(name in run.estimates for run in runs)},
             keep=True,
         )
         panel = sweep_panel(self.keyed_runs(self.finished), option, sweeps[option], self.figure.currentData())
         self.canvas.show_plot(Chart([[panel]]))
-        whiskers = (
-            " Whiskers are 95% intervals." if any(each.low is not None for each in panel.series) else ""
-        )
-        self.caption.setText(
-            f"Every run that differs from another only in {option}, ticked or not.{whiskers}"
-        )
+        whiskers = " Whiskers are 95% intervals." if any(each.low is not None for each in panel.series) else ""
+        self.caption.setText(f"Every run that differs from another only in {option}, ticked or not.{whiskers}")
         say(self.remarks, winner_remark(runs))
 
 

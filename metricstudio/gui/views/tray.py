@@ -26,18 +26,11 @@ class Tray(QFrame):
             "Neighbours", lambda: self.open(0), role="link", help="Step through these rows' neighbours."
         )
         self.dismiss = button(
-            "",
-            lambda: self.session.select(group=None),
-            role="icon",
-            icon="close",
-            help="Clear the selection.",
+            "", lambda: self.session.select(group=None), role="icon", icon="close", help="Clear the selection."
         )
         self.dismiss.setFixedWidth(24)
         head = column(
-            row(self.heading, self.dismiss),
-            row(self.count, STRETCH, self.browse),
-            spacing=0,
-            margins=(10, 0, 10, 4),
+            row(self.heading, self.dismiss), row(self.count, STRETCH, self.browse), spacing=0, margins=(10, 0, 10, 4)
         )
         styled(self, "tray").setLayout(column(head, self.canvas, spacing=0, margins=(1, 0, 0, 0)))
         self.setFixedWidth(256)
