@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from metricstudio.gui.display import display_checked
@@ -23,6 +24,7 @@ def launch(path: Path | None = None) -> int:
     window = MainWindow()
     window.show()
     app.processEvents()
+    import_module("pyqtgraph")  # after the first paint, but before the workers start importing
     if path:
         window.workbench.open(path)
     window.workbench.warm_up()

@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pyqtgraph import arrayToQPath
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from metricstudio.gui.painting import CENTRE, RIGHT, draw_box, draw_dot, draw_text, text_width
 from metricstudio.gui.plots.legend import draw_readout, pen_of
@@ -107,8 +106,7 @@ class Axes:
 
     def _fill(self, painter: QPainter, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: QColor) -> None:
         across, down = self.pixels(np.append(x, x[::-1]), np.append(low, high[::-1]))
-        shown = np.isfinite(across + down)
-        painter.fillPath(arrayToQPath(across[shown], down[shown]), colour)
+        painter.fillPath(_path(across, down), colour)
 
     def _paint_series(self, painter: QPainter, series: Series, theme: Theme) -> None:
         key, colour = series.key, series.key.colour(theme)
@@ -121,9 +119,7 @@ class Axes:
         shown = np.isfinite(across + down)
         if key.line != "none":
             width = 1 if series.faint or key.line == "area" else 2
-            painter.strokePath(
-                arrayToQPath(across[shown], down[shown]), pen_of(key, theme, width, 0.45 if series.faint else 1)
-            )
+            painter.strokePath(_path(across, down), pen_of(key, theme, width, 0.45 if series.faint else 1))
         if series.marked and series.low is not None and series.high is not None:
             painter.setPen(QPen(faded(colour, 0.4), 1.2))
             ends = self.pixels(series.x, series.low)[1], self.pixels(series.x, series.high)[1]
@@ -192,3 +188,10 @@ class Axes:
         grip.moveCenter(QPointF(x, self.inside.top() + 8))
         draw_box(painter, grip, theme.text, radius=9)
         draw_text(painter, grip, text, theme.surface, 11, Qt.AlignmentFlag.AlignCenter, bold=True)
+
+
+def _path(across: np.ndarray, down: np.ndarray) -> QPainterPath:
+    from pyqtgraph import arrayToQPath  # not needed for the window's first paint
+
+    shown = np.isfinite(across + down)
+    return arrayToQPath(across[shown], down[shown])
