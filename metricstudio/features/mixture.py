@@ -10,13 +10,13 @@ from metricstudio.core import progress
 from metricstudio.core.jit import kernel
 from metricstudio.core.parallel import map_blocks, serial_blas
 
-TILE = 512  # points whose scores stay in the processor's cache
+TILE = 1024  # points at a time: fewer spend their time on the GIL, and more leave the processor's cache
 
 _REACH = 12.0  # a component whose log posterior is this far below the best one's gets none of the point
 _KMEANS_ROUNDS = 6
 _EM_ROUNDS = 20
 _VARIANCE_FLOOR = 0.01  # of each column's variance
-_BLOCK = 32 * TILE
+_BLOCK = 16 * TILE
 
 
 @dataclass(eq=False)

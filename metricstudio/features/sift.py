@@ -46,8 +46,7 @@ def pooled_cells(image: np.ndarray) -> np.ndarray:
 
 def root_sift(cells: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """(len(corners), 128) descriptors of length 1; zeros for a flat patch."""
-    descriptors = _gather(cells.reshape(-1), cells.shape[1], corners, _WINDOW)
-    return np.sqrt(descriptors, out=descriptors)
+    return _gather(cells.reshape(-1), cells.shape[1], corners, _WINDOW)
 
 
 @kernel
@@ -76,7 +75,7 @@ def _filter(planes: np.ndarray, taps: np.ndarray) -> np.ndarray:
 
 @kernel
 def _gather(cells: np.ndarray, width: int, corners: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """SIFT descriptors, clipped and then scaled to sum to 1."""
+    """The square roots of SIFT descriptors that were clipped and then scaled to sum to 1."""
     result = np.empty((len(corners), LENGTH), np.float32)
     for i in range(len(corners)):
         row = result[i]
@@ -96,5 +95,5 @@ def _gather(cells: np.ndarray, width: int, corners: np.ndarray, window: np.ndarr
             total += row[j]
         factor = np.float32(1) / total if total > 1 else np.float32(0)  # below that is rounding noise
         for j in range(len(window)):
-            row[j] *= factor
+            row[j] = np.sqrt(row[j] * factor)
     return result
