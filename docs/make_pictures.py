@@ -113,6 +113,7 @@ def main() -> None:
     window.session.clear()
     wine(window)
     window.show_preview(window.session.source)
+    app.activeModalWidget().resize(1000, 520)  # an offscreen display is smaller than any real one
     save(window, "import", app.activeModalWidget())
     window.leave()
 

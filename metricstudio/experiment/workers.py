@@ -1,5 +1,6 @@
 """Runs jobs elsewhere: in joblib's worker processes, or on a Dask cluster. The workload is sent once."""
 
+import itertools
 import queue
 import time
 import uuid
@@ -80,6 +81,7 @@ class Cluster:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+        self._priorities = itertools.count(0, -1)
         self._signal, self.place = f"metricstudio-{uuid.uuid4().hex}", "on the cluster"
         try:
             if not self._client.nthreads():
@@ -91,7 +93,8 @@ class Cluster:
             raise
 
     def submit(self, job: Job) -> Any:
-        return self._client.submit(_run_on_cluster, self._workload, job, self._signal, pure=False)
+        priority = next(self._priorities)  # in the order given, so that whole runs finish early
+        return self._client.submit(_run_on_cluster, self._workload, job, self._signal, pure=False, priority=priority)
 
     def close(self) -> None:
         from distributed import Event

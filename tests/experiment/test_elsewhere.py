@@ -61,25 +61,22 @@ def cluster(tmp_path_factory):
         yield json.loads(note.read_text())["address"], workers
 
 
-def test_a_cluster_stops_when_asked_and_gives_the_same_figures_though_a_worker_dies(blobs, cluster):
+def test_a_cluster_stops_when_asked_and_gives_the_same_figures_though_a_worker_dies(blobs, cluster, tmp_path):
     address, workers = cluster
     dataset = blobs()
 
     def endless(X):
         from metricstudio.core.progress import checkpoint
 
-        for _ in range(12_000):
+        (tmp_path / "started").touch()
+        for _ in range(6_000):
             checkpoint()
             time.sleep(0.01)
+        (tmp_path / "not stopped").touch()
 
-    def cancel_once_started(event):
-        if isinstance(event, Progress) and event.text.startswith("2 of 4"):
-            stopping.cancel()
-
-    stopping = Monitor(cancel_once_started)
-    stopped = compare(dataset, ["cosine", FunctionTransformer(endless)], folds=2, scheduler=address, monitor=stopping)
-    assert stopped.stopped
-    assert [run.method.name for run in stopped.runs] == ["cosine"]
+    stopping = Monitor(lambda event: (tmp_path / "started").exists() and stopping.cancel())
+    stopped = compare(dataset, [FunctionTransformer(endless)], folds=2, scheduler=address, monitor=stopping)
+    assert (stopped.stopped, stopped.runs) == (True, ())
 
     done = []
 
@@ -92,6 +89,7 @@ def test_a_cluster_stops_when_asked_and_gives_the_same_figures_though_a_worker_d
     result = compare(dataset, METHODS, scheduler=address, monitor=Monitor(kill_midway))
     assert workers[0].wait(10) != 0
     assert done == sorted(done)
+    assert not (tmp_path / "not stopped").exists()
     assert figures(result) == figures(compare(dataset, METHODS, jobs=1))
 
 
