@@ -31,3 +31,13 @@ class Split:
     # Items of one unit succeed or fail together, so intervals count units.
     units: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     similar_share: float = 0.5  # the weight of the similar pairs in an accuracy
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Every row that is learned from, asked about, searched or paired."""
+        return np.unique(np.concatenate([self.train, self.queries, self.gallery, self.pairs.rows.ravel()]))
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """Those of `rows` that are not learned from."""
+        return np.setdiff1d(self.rows, self.train)

@@ -13,6 +13,11 @@ def vote(neighbour_labels: np.ndarray) -> np.ndarray:
     return neighbour_labels[np.arange(len(support)), support.argmax(axis=1)]
 
 
+def distance_to_vote(distances: np.ndarray, neighbour_labels: np.ndarray, voted: np.ndarray) -> np.ndarray:
+    """How far each query's nearest neighbour of the `voted` class is."""
+    return distances[np.arange(len(voted)), (neighbour_labels == voted[:, None]).argmax(axis=1)]
+
+
 def macro_f1(true: np.ndarray, predicted: np.ndarray) -> float:
     """The mean F1 score over the classes that occur or are predicted."""
     _, codes = np.unique(np.concatenate([true, predicted]), return_inverse=True)

@@ -39,7 +39,7 @@ class Rehearsal:
             if len(split.queries):
                 return None
             raise  # a pair list's error cannot do without the threshold
-        rows = np.unique(np.concatenate([split.train, split.queries, split.gallery, split.pairs.rows.ravel()]))
+        rows = split.rows
         return cls(split, Vectors(rows, embed(understudy, features.of(rows))))
 
     def threshold(self, index: Any, training: Vectors) -> float:

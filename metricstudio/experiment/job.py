@@ -61,8 +61,7 @@ class Workload:
         if self.dataset.images is None:
             return self
         features: list[Embedding] = []
-        parts = [(split.train, split.queries, split.gallery, split.pairs.rows.ravel()) for split in self.splits]
-        used = np.unique(np.concatenate([rows for part in parts for rows in part]))
+        used = np.unique(np.concatenate([split.rows for split in self.splits]))
 
         def frozen(encoder: Any) -> Embedding:
             found = encoder.transform(self.dataset, used)

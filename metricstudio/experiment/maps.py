@@ -31,8 +31,7 @@ class MapSample:
 
 def map_sample(dataset: Dataset, split: Split, *, training: bool = True) -> MapSample:
     """A split's test rows and training rows, with like room for each kind and for each class within it."""
-    held = np.concatenate([split.queries, split.gallery, split.pairs.rows.ravel()])
-    sides = [np.setdiff1d(held, split.train)]
+    sides = [split.held_out]
     sides += [split.train] if training and len(split.train) else []
     labels, total = dataset.labels, sum(map(len, sides))
     present = len(np.unique(labels[np.concatenate(sides)]))

@@ -12,7 +12,7 @@ from metricstudio.core.errors import InputError
 from metricstudio.core.options import AUTO
 from metricstudio.data.dataset import UNLABELLED, Column, Dataset
 from metricstudio.data.new_rows import new_rows
-from metricstudio.evaluation.voting import vote
+from metricstudio.evaluation.voting import distance_to_vote, vote
 from metricstudio.experiment.api import as_spec
 from metricstudio.experiment.calibration import Rehearsal
 from metricstudio.experiment.fitted import FittedMetric, embed, fit_learner, make_index, make_learner
@@ -140,7 +140,7 @@ class Model:
         distances, rows = self.kneighbors(dataset, k)
         votes = gallery.labels[rows]
         predicted = vote(votes)
-        nearest = distances[np.arange(len(rows)), (votes == predicted[:, None]).argmax(axis=1)]
+        nearest = distance_to_vote(distances, votes, predicted)
         known = (predicted != UNLABELLED) & (nearest <= (np.inf if self.reach is None else self.reach))
         names, ids = [*gallery.classes, None], gallery.ids[rows].tolist()
         return [

@@ -13,7 +13,7 @@ from metricstudio.core.trace import TraceEvent
 from metricstudio.data.dataset import Dataset
 from metricstudio.evaluation.retrieval import first_match_ranks, score_rankings, tie_aware_recall
 from metricstudio.evaluation.split import Split
-from metricstudio.evaluation.voting import vote
+from metricstudio.evaluation.voting import distance_to_vote, vote
 from metricstudio.experiment.calibration import Rehearsal
 from metricstudio.experiment.fitted import embed, fit_learner, make_index
 from metricstudio.experiment.result import Fold
@@ -103,11 +103,8 @@ class Trial:
     def _hamming_order(self, index: Any, answers: Answers | None) -> tuple[np.ndarray, np.ndarray] | None:
         if answers is None or not getattr(index, "rerank", False):
             return None
-        codes_only = (
-            clone(index)
-            .set_params(rerank=False, cells=None, probes=None)
-            .fit(self.gallery.values, training=self.training.values)
-        )
+        codes_only = clone(index).set_params(rerank=False, cells=None, probes=None)
+        codes_only.fit(self.gallery.values, training=self.training.values, coder=index.coder_)
         return self._search(codes_only, min(SHOWN_NEIGHBOURS, len(self.split.gallery)))
 
     def _answer(self, index: Any, method: MethodSpec) -> tuple[Answers, float]:
@@ -136,7 +133,7 @@ class Trial:
             predicted=predicted,
             neighbours=neighbours,
             distances=distances,
-            doubt=distances[np.arange(len(true)), (votes == predicted[:, None]).argmax(axis=1)],
+            doubt=distance_to_vote(distances, votes, predicted),
             first_match=first_match_ranks(votes == true[:, None], retrieval.first_match),
             retrieval=retrieval,
             recall=self._recall(neighbours[:, :k]) if method.approximate else None,

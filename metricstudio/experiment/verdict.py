@@ -112,11 +112,7 @@ class Jury:
 
     @cached_property
     def _test_to_train(self) -> float:
-        def tested(split: Split) -> int:
-            rows = np.concatenate([split.queries, split.gallery, split.pairs.rows.ravel()])
-            return len(np.setdiff1d(rows, split.train))
-
-        return float(np.mean([tested(split) / len(split.train) for split in self.splits]))
+        return float(np.mean([len(split.held_out) / len(split.train) for split in self.splits]))
 
 
 def _mean_curve(curves: Sequence[Curve]) -> Curve:

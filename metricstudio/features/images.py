@@ -68,7 +68,7 @@ def fit_image_encoders(
     groups = group_splits(album, splits)
     for done, (numbers, common) in enumerate(groups):
         members = [splits[number] for number in numbers]
-        needed = reduce(np.union1d, [np.union1d(split.train, _tested(split)) for split in members])
+        needed = reduce(np.union1d, [split.rows for split in members])
         cast, trains = [encoders[number] for number in numbers], [split.train for split in members]
         for number, split in zip(numbers, members, strict=True):
             if settings.name == "fisher" and split.validation is not None:
@@ -78,10 +78,6 @@ def fit_image_encoders(
         with progress.part(done / len(groups), (done + 1) / len(groups)):
             _fit_group(cast, album, common, trains, needed)
     return encoders
-
-
-def _tested(split: Split) -> np.ndarray:
-    return np.unique(np.concatenate([split.queries, split.gallery, split.pairs.rows.ravel()]))
 
 
 def harmless_rows(album: Album, split: Split) -> np.ndarray:
