@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainter
 from metricstudio.experiment.thresholds import Ranked
 from metricstudio.gui.gallery.grid import distance_text
 from metricstudio.gui.gallery.pictures import Pictures
-from metricstudio.gui.painting import CENTRE, draw_box, draw_text
+from metricstudio.gui.painting import CENTRE, draw_box, draw_text, text_width
 from metricstudio.gui.plots.axes import TITLE
 from metricstudio.gui.plots.panel import Key
 from metricstudio.gui.plots.plot import Plot, Rows, draw_paragraph, in_sight
@@ -60,10 +60,11 @@ class WorstPairs(Plot):
                 )
 
     def paint(self, painter: QPainter, box: QRectF, theme: Theme) -> None:
+        needed = max(text_width(f"Worst {kind}s", 12, bold=True) for kind in _KINDS)
         for across, (kind, pairs) in enumerate(zip(_KINDS, self.mistakes, strict=True)):
             column = self._column(box, across)
             column.setHeight(TITLE - 4)
-            heading = f"Worst {kind}s" if column.width() > 126 else f"{kind.capitalize()}s"
+            heading = f"Worst {kind}s" if column.width() >= needed else f"{kind.capitalize()}s"
             draw_text(painter, column, heading, theme.text, 12, bold=True)
             if not len(pairs.rows):
                 draw_paragraph(
